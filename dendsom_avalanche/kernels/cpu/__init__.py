@@ -1,0 +1,1 @@
+"""The Numba back end. docs/architecture.md explains why it is fast."""

@@ -1,0 +1,128 @@
+"""Vector instructions for Numba code, chiefly a vector of 64 floats.
+
+LLVM splits it over the registers of the processor at hand (4 of AVX-512, 8 of AVX2, 16 of NEON),
+so the sums of 64 units stay out of memory while a patch streams past. Arrays must be C-ordered
+with 32-bit elements, and `at` counts elements from their start, unchecked.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 64
+RUN = 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INT32 = ir.IntType(32)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+_LANES = _LanesType()
+
+
+def _call(builder: Any, name: str, result: Any, arguments: Any, **flags: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, arguments, **flags)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
+
+
+def _repeat(builder: Any, value: Any, times: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, times)(ir.Undefined), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, times)(None))
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """The value in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _repeat(builder, arguments[0], WIDTH)
+
+    return _LANES(types.float32), emit
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, array, *arguments, _VECTOR), align=4)
+
+    return _LANES(array, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, array, arguments[0], arguments[1], _VECTOR)
+        builder.store(arguments[2], address, align=4)
+
+    return types.void(array, types.intp, _LANES), emit
+
+
+@intrinsic
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _VECTOR, arguments)
+
+    return _LANES(_LANES, _LANES, _LANES), emit
+
+
+@intrinsic
+def largest(_: Any, lanes: Any) -> Any:
+    """The greatest lane. None may be NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        name = f"llvm.vector.reduce.fmax.v{WIDTH}f32"
+        return _call(builder, name, ir.FloatType(), arguments, fastmath=("nnan", "nsz"))
+
+    return types.float32(_LANES), emit
+
+
+@intrinsic
+def first_equal(_: Any, left: Any, right: Any) -> Any:
+    """The lowest lane in which two vectors agree."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        mask = builder.bitcast(builder.fcmp_ordered("==", *arguments), ir.IntType(WIDTH))
+        return builder.cttz(mask, cgutils.false_bit)
+
+    return types.int64(_LANES, _LANES), emit
+
+
+@intrinsic
+def copy_run(_: Any, target: Any, at: Any, source: Any, source_at: Any, addend: Any) -> Any:
+    """Copy `RUN` elements, adding an integer to the bits of each."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        run = ir.VectorType(_INT32, RUN)
+        write = _address(context, builder, target, arguments[0], arguments[1], run)
+        read = _address(context, builder, source, arguments[2], arguments[3], run)
+        sums = builder.add(builder.load(read, align=4), _repeat(builder, arguments[4], RUN))
+        builder.store(sums, write, align=4)
+
+    return types.void(target, types.intp, source, types.intp, types.int32), emit
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), emit

@@ -1,0 +1,137 @@
+"""Samples as lists of their non-zero inputs, which is all that a step needs to touch.
+
+An image is cut into vertical strips, one per column of fields, and each strip is listed row by
+row. A patch is then one slice of its strip's list, shared with the patches above and below it.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64, uintp
+
+from dendsom_avalanche.kernels.cpu.jit import helper, kernel
+from dendsom_avalanche.kernels.cpu.lanes import RUN, copy_run, count_bits
+from dendsom_avalanche.kernels.interface import Fields, Samples
+
+# A block repays loading each map into the first-level cache, and itself fits the second.
+_BLOCK_SAMPLES = 256
+_BLOCK_ENTRIES = 1 << 19
+
+
+class Strips(NamedTuple):
+    """The non-zero inputs of a block of samples."""
+
+    values: np.ndarray
+    positions: np.ndarray  # Input numbers, counted as if a patch began at the top of the image.
+    row_starts: np.ndarray  # (strips, samples, image rows + 1)
+    patch_height: int
+    patch_width: int
+
+
+class Patch(NamedTuple):
+    """The non-zero inputs of one field: `values[k]` belongs to input `positions[k] - shift`."""
+
+    values: np.ndarray
+    positions: np.ndarray
+    shift: int
+
+
+class _NonZeros(NamedTuple):
+    """The non-zero pixels of a block in memory order, and an index into them."""
+
+    values: np.ndarray
+    pixels: np.ndarray
+    words: np.ndarray  # One bit per pixel.
+    before_word: np.ndarray
+
+
+@helper
+def cut_patch(strips: Strips, strip: int, sample: int, top: int) -> Patch:
+    start = strips.row_starts[uintp(strip), sample, uintp(top)]
+    stop = strips.row_starts[uintp(strip), sample, uintp(top + strips.patch_height)]
+    return Patch(strips.values[start:stop], strips.positions[start:stop], top * strips.patch_width)
+
+
+def blocks(samples: Samples, fields: Fields, columns: range) -> Iterator[tuple[slice, Strips]]:
+    """Yield each block's rows and its strips for some columns of fields, in reused buffers."""
+    if not isinstance(samples, np.ndarray):
+        yield slice(0, None), _sparse_strips(samples)
+        return
+    channels, height, _ = fields.image
+    entries = len(columns) * channels * height * fields.patch[1]
+    size = min(len(samples), _BLOCK_SAMPLES, _BLOCK_ENTRIES // max(entries, samples.shape[1]) + 1)
+    strip_lists, pixel_lists = _lists(size * entries), _lists(size * samples.shape[1])
+    lefts = np.array(columns) * fields.stride[1]
+    divisor = np.float32(255 if samples.dtype == np.uint8 else 1)
+    for start in range(0, len(samples), size):
+        block = samples[start : start + size]
+        pixels = block.reshape(-1)
+        pixels.flags.writeable = False  # Or Numba would compile once for each of the two kinds.
+        words = np.zeros(len(pixels) // 64 + 1, "<u8")
+        words.view(np.uint8)[: (len(pixels) + 7) // 8] = np.packbits(pixels != 0, bitorder="little")
+        non_zeros = _NonZeros(*pixel_lists, words, np.empty(len(words), np.int64))
+        row_starts = np.empty((len(columns), len(block), height + 1), np.uint32)
+        strips = Strips(*strip_lists, row_starts, *fields.patch)
+        _list_non_zeros(pixels, divisor, non_zeros)
+        _cut_strips(non_zeros, fields.image, lefts, strips)
+        yield slice(start, start + size), strips
+
+
+def _lists(length: int) -> tuple[np.ndarray, np.ndarray]:
+    # `copy_run` goes past the last entry.
+    return np.empty(length + RUN, np.float32), np.empty(length + RUN, np.uint32)
+
+
+def _sparse_strips(matrix: Samples) -> Strips:
+    row_starts = np.stack([matrix.indptr[:-1], matrix.indptr[1:]], axis=1).astype(np.uint32)
+    return Strips(
+        matrix.data.copy(), matrix.indices.astype(np.uint32), row_starts[None], 1, matrix.shape[1]
+    )
+
+
+@kernel
+def _list_non_zeros(pixels: np.ndarray, divisor: float, out: _NonZeros) -> None:
+    count = 0
+    for word in range(len(out.words)):
+        out.before_word[word] = count
+        bits = out.words[word]
+        while bits:
+            pixel = uintp(64 * word + count_bits(~bits & (bits - uint64(1))))
+            out.values[uintp(count)], out.pixels[uintp(count)] = pixels[pixel], pixel
+            count += 1
+            bits &= bits - uint64(1)
+    for entry in range(count):
+        out.values[entry] /= divisor
+
+
+@helper
+def _count_before(non_zeros: _NonZeros, pixel: int) -> int:
+    word, lower = uintp(pixel >> 6), (uint64(1) << uint64(pixel & 63)) - uint64(1)
+    return non_zeros.before_word[word] + count_bits(non_zeros.words[word] & lower)
+
+
+@kernel
+def _cut_strips(
+    non_zeros: _NonZeros, image_shape: tuple[int, int, int], lefts: np.ndarray, out: Strips
+) -> None:
+    channels, height, width = image_shape
+    count = 0
+    for strip in range(len(lefts)):
+        for sample in range(out.row_starts.shape[1]):
+            row_starts = out.row_starts[strip, sample]
+            for row in range(height):
+                row_starts[row] = count
+                for channel in range(channels):
+                    pixel = ((sample * channels + channel) * height + row) * width + lefts[strip]
+                    position = (channel * out.patch_height + row) * out.patch_width
+                    first = _count_before(non_zeros, pixel)
+                    length = _count_before(non_zeros, pixel + out.patch_width) - first
+                    # At least one run, even of nothing: to test for that would mispredict.
+                    for at in range(0, length | 1, RUN):
+                        copy_run(out.values, count + at, non_zeros.values, first + at, 0)
+                        copy_run(
+                            out.positions, count + at, non_zeros.pixels, first + at, position - pixel
+                        )
+                    count += length
+            row_starts[height] = count

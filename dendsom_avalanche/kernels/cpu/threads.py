@@ -1,0 +1,41 @@
+"""Plain Python threads over kernels that release the GIL.
+
+Numba's own pool would start OpenMP, which overrides torch's thread count and aborts forked
+`DataLoader` workers.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+
+def divide(items: int, parts: int) -> list[slice]:
+    """Cut `items` into at most `parts` slices, none empty and all about equal."""
+    parts = max(1, min(parts, items))
+    return [slice(*ends) for ends in pairwise(-(-items * i // parts) for i in range(parts + 1))]
+
+
+def run_together(
+    jobs: Sequence[Callable[[], None]], on_failure: Callable[[], None] = lambda: None
+) -> None:
+    """Run each job on a thread of its own. `on_failure` frees any that wait for another."""
+    if len(jobs) == 1:
+        jobs[0]()
+        return
+
+    def run(job: Callable[[], None]) -> None:
+        try:
+            job()
+        except BaseException:
+            on_failure()
+            raise
+
+    with ThreadPoolExecutor(len(jobs) - 1) as pool:
+
+        def lead() -> None:
+            others = [pool.submit(run, job) for job in jobs[1:]]
+            jobs[0]()
+            for other in others:
+                other.result()
+
+        run(lead)

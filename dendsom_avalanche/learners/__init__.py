@@ -1,0 +1,6 @@
+"""scikit-learn estimators. They need neither torch nor Avalanche."""
+
+from dendsom_avalanche.learners.pmi import PMIClassifier
+from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
+
+__all__ = ["RSOM", "SOM", "DendSOM", "PMIClassifier"]

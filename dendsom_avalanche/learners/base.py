@@ -1,0 +1,185 @@
+"""What SOM, DendSOM and RSOM share: everything but how maps are wired to the input."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from dendsom_avalanche.errors import InputError, unknown
+from dendsom_avalanche.kernels import Fields, Layout, Maps, create_maps, resolve_device
+from dendsom_avalanche.learners import parameters
+from dendsom_avalanche.learners.samples import check_samples, chunks
+from dendsom_avalanche.learners.schedule import Clock, Schedule
+
+METRICS = ("cosine", "euclidean")
+MOST_WEIGHTS = 1 << 28
+
+Winners: TypeAlias = Iterator[tuple[slice, np.ndarray]]
+"""Chunk by chunk: some rows of X, and their winners as (samples, fields)."""
+
+
+class MapLearner(BaseEstimator):
+    """Self-organising maps that learn one sample at a time."""
+
+    _shared_map: ClassVar[bool] = True
+    _maps: Maps
+
+    map_shape: Any
+    metric: str
+    learning_rate: float
+    radius: float | None
+    time_constant: float
+    critical_rate: float
+    expansion: float
+    init: Any
+    random_state: Any
+    device: str
+    n_jobs: int | None
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments unchanged, as scikit-learn requires."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _fields(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Fields:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Start afresh and learn X in one pass, in the order given."""
+        for _ in self.learn_chunks(X, afresh=True):
+            pass
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Carry on learning. However a stream is divided into calls, the model is the same."""
+        for _ in self.learn_chunks(X):
+            pass
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The winning unit in each field, of shape (samples, fields). Units count row by row."""
+        return np.concatenate([winners for _, winners in self.search_chunks(X)])
+
+    def reconstruct(self, X: Any) -> np.ndarray:
+        """X rebuilt from its winners' weights, in the shape of X.
+
+        Overlaps are averaged, and pixels that no field covers are 0. uint8 comes back over 255.
+        """
+        winners = self.predict(X).T
+        fields, weights = self.layout_.fields, self._maps.weights()
+        winners = winners.reshape(fields.count, -1)
+        patches = weights.reshape(*weights.shape[:2], fields.image[0], *fields.patch)
+        images = np.zeros((winners.shape[1], *fields.image), np.float32)
+        covers = np.zeros(fields.image[1:], np.float32)
+        for field in range(fields.count):
+            window = fields.window(field)
+            images[..., *window] += patches[0 if self._shared_map else field, winners[field]]
+            covers[window] += 1
+        images /= np.maximum(covers, 1)
+        return images.reshape(np.shape(X))
+
+    @property
+    def weights_(self) -> np.ndarray:
+        """A copy of the weights: (maps, units, inputs) for DendSOM, otherwise (units, inputs)."""
+        check_is_fitted(self)
+        weights = self._maps.weights()
+        return weights[0] if self._shared_map else weights
+
+    def learn_chunks(self, X: Any, *, afresh: bool = False) -> Winners:
+        """Check X now; then learn it as the result is iterated. For read-outs."""
+        afresh = afresh or not hasattr(self, "layout_")
+        samples, layout = self._check(X, afresh)
+        schedule, threads = self._schedule(layout), parameters.thread_count(self.n_jobs)
+        if afresh:
+            self._maps = create_maps(self._initial_weights(layout), layout, self.device)
+            self.layout_, self.clock_ = layout, Clock()
+            self._check_features(X, samples, reset=True)
+
+        def learn() -> Winners:
+            for rows, chunk in chunks(samples, layout.fields.count):
+                rates, radii, clock = schedule.advance(self.clock_, chunk.shape[0])
+                winners = self._maps.train(chunk, rates, radii, threads)
+                self.clock_ = clock
+                yield rows, winners
+
+        return learn()
+
+    def search_chunks(self, X: Any) -> Winners:
+        """Check X now; then find its winners as the result is iterated. For read-outs."""
+        check_is_fitted(self)
+        samples, layout = self._check(X, afresh=False)
+        threads = parameters.thread_count(self.n_jobs)
+        return (
+            (rows, self._maps.search(chunk, threads))
+            for rows, chunk in chunks(samples, layout.fields.count)
+        )
+
+    def check_settings(self, sample_shape: tuple[int, ...]) -> Layout:
+        """Raise if the parameters do not suit samples of this shape. Allocates nothing."""
+        layout = self._layout(sample_shape, None)
+        self._schedule(layout)
+        resolve_device(self.device)
+        return layout
+
+    def _check(self, X: Any, afresh: bool) -> tuple[Any, Layout]:
+        samples = check_samples(X, accept_sparse=self.__sklearn_tags__().input_tags.sparse)
+        if afresh:
+            return samples, self.check_settings(samples.shape[1:])
+        self._check_features(X, samples, reset=False)
+        if self._layout(samples.shape[1:], self.layout_.fields) != self.layout_:
+            raise InputError("the map, patch or metric has changed since training began; call fit")
+        return samples, self.layout_
+
+    def _check_features(self, X: Any, samples: Any, reset: bool) -> None:
+        # scikit-learn counts and names features in two-dimensional input only.
+        table = X if samples.ndim == 2 else samples[:1].reshape(1, -1)
+        validate_data(self, table, reset=reset, skip_check_array=True)
+
+    def _layout(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Layout:
+        if self.metric not in METRICS:
+            raise unknown("metric", self.metric, METRICS)
+        if 0 in sample_shape:
+            raise InputError(f"samples of shape {sample_shape} are empty")
+        layout = Layout(
+            fields=self._fields(sample_shape, fitted),
+            map_shape=parameters.pair("map_shape", self.map_shape),
+            shared=self._shared_map,
+            cosine=self.metric == "cosine",
+        )
+        weights = layout.maps * layout.units * layout.fields.inputs
+        if weights > MOST_WEIGHTS:
+            raise InputError(
+                f"map_shape {layout.map_shape} needs {weights:,} weights on this input, "
+                f"beyond the limit of {MOST_WEIGHTS:,}"
+            )
+        return layout
+
+    def _schedule(self, layout: Layout) -> Schedule:
+        radius = max(layout.map_shape) / 2 if self.radius is None else self.radius
+        schedule = Schedule(
+            learning_rate=parameters.number("learning_rate", self.learning_rate, above=0, most=1),
+            radius=parameters.number("radius", radius, least=0),
+            time_constant=parameters.number("time_constant", self.time_constant, above=0),
+            critical_rate=parameters.number("critical_rate", self.critical_rate, above=0, most=1),
+            expansion=parameters.number("expansion", self.expansion, least=1),
+        )
+        if schedule.expansion > 1 and schedule.period < 1:
+            raise InputError(
+                f"critical_rate {self.critical_rate} leaves no time between restarts: lower it "
+                f"below learning_rate {self.learning_rate}, or set expansion=1 for no restarts"
+            )
+        return schedule
+
+    def _initial_weights(self, layout: Layout) -> np.ndarray:
+        shape = layout.maps, layout.units, layout.fields.inputs
+        if self.init is None:
+            random = check_random_state(self.random_state)
+            return random.random_sample(math.prod(shape)).astype(np.float32).reshape(shape)
+        expected = shape[1:] if self._shared_map else shape
+        if np.shape(self.init) != expected:
+            raise InputError(f"init has the shape {np.shape(self.init)}, not {expected}")
+        init = check_samples(self.init, accept_sparse=False, name="init")
+        return (init / 255 if init.dtype == np.uint8 else init).reshape(shape)

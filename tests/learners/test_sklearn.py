@@ -1,0 +1,31 @@
+from sklearn.datasets import load_digits
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from dendsom_avalanche import RSOM, SOM, DendSOM, PMIClassifier
+
+SMALL = {"map_shape": (3, 4), "metric": "euclidean", "time_constant": 20, "random_state": 0}
+QUANTIZERS = [
+    SOM(**SMALL),
+    SOM(random_state=0, time_constant=20),
+    DendSOM(patch_size=1, stride=1, **SMALL),
+    RSOM(patch_size=1, stride=1, **SMALL),
+]
+
+
+@parametrize_with_checks([*QUANTIZERS, *map(PMIClassifier, QUANTIZERS)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_flat_rows_work_in_a_pipeline_and_a_search():
+    quantizer = DendSOM(image_shape=(8, 8), stride=1, time_constant=50, random_state=0)
+    search = GridSearchCV(
+        make_pipeline(MinMaxScaler(), PMIClassifier(quantizer)),
+        {"pmiclassifier__quantizer__patch_size": [1, 4]},
+        cv=2,
+    ).fit(*load_digits(return_X_y=True))
+    assert search.best_params_ == {"pmiclassifier__quantizer__patch_size": 4}
+    assert search.best_score_ > 0.85
