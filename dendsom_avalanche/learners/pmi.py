@@ -47,6 +47,8 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
     [8, 9, 8]
     """
 
+    takes_images = True  # So `LearnerStrategy` neither flattens nor converts them.
+
     def __init__(self, quantizer: Any = None, *, smoothing: float = 0.01) -> None:
         self.quantizer = quantizer
         self.smoothing = smoothing
@@ -126,7 +128,10 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
                     raise InputError(f"task {name} was never trained; known: {list(matrices)}")
                 columns = np.searchsorted(self.classes_, matrices[name].classes)
                 cells = np.ix_(np.arange(len(winners))[chosen], columns)
-                scores[cells], possible[cells] = matrices[name].pmi(winners[chosen], smoothing), True
+                scores[cells], possible[cells] = (
+                    matrices[name].pmi(winners[chosen], smoothing),
+                    True,
+                )
             yield scores, possible
 
     def _pooled_hits(self) -> HitMatrix:

@@ -59,7 +59,9 @@ def test_tuned_path_matches_the_authors_program(shared, name):
         winners = np.concatenate([w for _, w in quantizer.learn_chunks(case["images"][rows])])
         assert_array_equal(winners, case["bmu"][rows])
         model = PMIClassifier(quantizer, smoothing=0)
-        model.fit(case["images"][rows], *targets_and_tasks(case["labels"][rows], params["scenario"]))
+        model.fit(
+            case["images"][rows], *targets_and_tasks(case["labels"][rows], params["scenario"])
+        )
         weights, start = model.quantizer_.weights_, rows.stop
 
     assert_allclose(weights.reshape(case["w"].shape), case["w"], rtol=1e-4, atol=1e-4)

@@ -131,7 +131,11 @@ def _cut_strips(
                     for at in range(0, length | 1, RUN):
                         copy_run(out.values, count + at, non_zeros.values, first + at, 0)
                         copy_run(
-                            out.positions, count + at, non_zeros.pixels, first + at, position - pixel
+                            out.positions,
+                            count + at,
+                            non_zeros.pixels,
+                            first + at,
+                            position - pixel,
                         )
                     count += length
             row_starts[height] = count

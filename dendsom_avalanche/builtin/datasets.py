@@ -1,0 +1,18 @@
+from collections.abc import Iterator
+from functools import partial
+
+from dendsom_avalanche.data import public
+from dendsom_avalanche.registry import DatasetSource, hookimpl
+
+
+@hookimpl
+def dendsom_datasets() -> Iterator[DatasetSource]:
+    for name, summary, load in (
+        ("digits", "8x8 digits, bundled with scikit-learn", public.load_digits),
+        ("mnist", "28x28 digits", partial(public.load_idx, "MNIST")),
+        ("fashion-mnist", "28x28 clothes", partial(public.load_idx, "FashionMNIST")),
+        ("cifar10", "32x32 colour objects", partial(public.load_cifar, "CIFAR10")),
+        ("cifar100", "32x32 colour objects, 100 classes", partial(public.load_cifar, "CIFAR100")),
+        ("svhn", "32x32 colour house numbers", public.load_svhn),
+    ):
+        yield DatasetSource(name=name, summary=summary, load=load)

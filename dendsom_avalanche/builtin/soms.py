@@ -1,0 +1,122 @@
+"""DendSOM, SOM and RSOM with the PMI read-out."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, NonNegativeFloat, PositiveInt
+
+import dendsom_avalanche
+from dendsom_avalanche.data.images import to_grey
+from dendsom_avalanche.registry import Context, InputError, Method, Parameters, Problem, hookimpl
+
+Pair = Annotated[
+    tuple[PositiveInt, PositiveInt],
+    BeforeValidator(lambda value: (value, value) if isinstance(value, int) else value),
+]
+
+# Patch, stride, side of each small map, side of the whole-image map, critical rate.
+_THESIS = {
+    "mnist": (10, 3, 8, 21, 5e-3),
+    "fashion-mnist": (8, 4, 10, 18, 5e-3),  # The thesis gives no critical rate here.
+    "cifar10": (4, 2, 12, 29, 5e-5),
+}
+
+
+class MapParameters(Parameters):
+    map_shape: Pair
+    metric: Literal["cosine", "euclidean"] = "cosine"
+    learning_rate: float = 0.95
+    radius: float | None = None
+    time_constant: float = 1000
+    critical_rate: float = 0.005
+    expansion: float = 2
+    smoothing: NonNegativeFloat = 0.01
+    grey: bool = False
+
+
+class PatchParameters(MapParameters):
+    patch_size: Pair
+    stride: Pair
+
+
+def _thesis(learner: str, problem: Problem) -> dict[str, Any]:
+    if problem.dataset not in _THESIS:
+        return {}
+    patch, stride, small_map, whole_map, critical_rate = _THESIS[problem.dataset]
+    # The thesis never classifies with RSOM. Here it gets DendSOM's fields and the SOM's map.
+    return {
+        "map_shape": small_map if learner == "DendSOM" else whole_map,
+        "metric": "cosine",
+        "learning_rate": 0.95,
+        "time_constant": 1000,
+        "critical_rate": critical_rate,
+        "expansion": 2,
+        "grey": problem.sample_shape[0] == 3,
+    } | ({} if learner == "SOM" else {"patch_size": patch, "stride": stride})
+
+
+def _defaults(learner: str, problem: Problem) -> dict[str, Any]:
+    side = min(problem.sample_shape[1:], default=1)
+    derived = {
+        "map_shape": 8 if learner == "DendSOM" else 21,
+        "time_constant": min(1000, math.ceil(problem.training_samples / 20)),
+    }
+    if learner != "SOM":
+        derived |= {"patch_size": round(math.sqrt(2 * side)), "stride": max(1, side // 10)}
+    return derived | _thesis(learner, problem)
+
+
+def _quantizer(learner: str, parameters: MapParameters, **options: Any) -> Any:
+    settings = parameters.model_dump(exclude={"smoothing", "grey"})
+    return getattr(dendsom_avalanche, learner)(**settings, **options)
+
+
+def _blank(parameters: MapParameters, problem: Problem) -> np.ndarray:
+    sample = np.zeros((1, *problem.sample_shape), problem.sample_type)
+    return to_grey(sample) if parameters.grey else sample
+
+
+def _check(learner: str, parameters: MapParameters, problem: Problem) -> None:
+    if learner != "SOM" and len(problem.sample_shape) == 1:
+        raise InputError("it needs images, and the samples are rows of features")
+    _quantizer(learner, parameters).check_settings(_blank(parameters, problem).shape[1:])
+
+
+def _build(learner: str, parameters: MapParameters, context: Context) -> Any:
+    from dendsom_avalanche.strategies import LearnerStrategy
+
+    quantizer = _quantizer(
+        learner,
+        parameters,
+        random_state=context.seed,
+        device=context.device,
+        n_jobs=context.threads,
+    )
+    classifier = partial(dendsom_avalanche.PMIClassifier, quantizer, smoothing=parameters.smoothing)
+    blank = _blank(parameters, context)
+    classifier().fit(blank, [0]).predict(blank)  # Loads the kernels before the clock starts.
+    preprocess = to_grey if parameters.grey else None
+    return LearnerStrategy(classifier(), preprocess=preprocess, evaluator=None)
+
+
+@hookimpl
+def dendsom_methods() -> Iterator[Method]:
+    for learner, summary in (
+        ("DendSOM", "One small map for each receptive field"),
+        ("SOM", "One map over the whole image"),
+        ("RSOM", "One map shared by all receptive fields"),
+    ):
+        yield Method(
+            name=learner.lower(),
+            summary=summary,
+            build=partial(_build, learner),
+            parameters=MapParameters if learner == "SOM" else PatchParameters,
+            defaults=partial(_defaults, learner),
+            presets={"thesis": partial(_thesis, learner)},
+            grid={"time_constant": [25, 75, 250, 1000], "map_shape": [8, 13, 21]},
+            check=partial(_check, learner),
+            citation="Pinitas, Dendritic Application to Machine Learning",
+        )

@@ -1,0 +1,123 @@
+"""The commands and their flags."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from dendsom_avalanche.errors import InputError, unknown
+
+app = typer.Typer(
+    help="Continual-learning benchmarks on Avalanche.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Strict = Annotated[bool, Option("--strict", help="Stop if any plugin fails to load.")]
+
+
+def _names(help_text: str) -> Any:
+    return Option(metavar="NAME", help=f"{help_text} Repeat it for several.")
+
+
+@app.command()
+def run(
+    suite: Annotated[Path | None, Argument(help="A TOML suite. Flags override it.")] = None,
+    dataset: Annotated[list[str] | None, _names("Default: digits.")] = None,
+    method: Annotated[list[str] | None, _names("Default: all installed.")] = None,
+    scenario: Annotated[list[str] | None, _names("task, domain or class. Default: all.")] = None,
+    seeds: Annotated[int | None, Option(help="Run seeds 0 to N-1. Default: 1.")] = None,
+    tasks: Annotated[int | None, Option(help="How many tasks to split the classes into.")] = None,
+    class_order: Annotated[str | None, Option(help="fixed, shuffled or a list: [2,0,1].")] = None,
+    preset: Annotated[str | None, Option(help="Named settings, such as thesis.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="[METHOD.]NAME=VALUE", help="Set a parameter of the methods."),
+    ] = None,
+    scored_on: Annotated[str | None, Option(help="test, or validation for tuning.")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu or cuda.")] = None,
+    jobs: Annotated[int, Option(min=1, help="How many runs go at once.")] = 1,
+    threads: Annotated[int, Option(min=1, help="Threads for the kernels of each run.")] = 1,
+    data_dir: Annotated[
+        Path, Option(envvar="DENDSOM_DATA", help="Datasets, in torchvision's layout.")
+    ] = Path("~/.cache/dendsom"),
+    out: Annotated[Path, Option(help="For records and leaderboard.md.")] = Path("results"),
+    strict: Strict = False,
+) -> None:
+    """Run benchmarks and print their leaderboard. Finished runs are not repeated."""
+    from dendsom_avalanche.cli.running import run_plan
+    from dendsom_avalanche.runner.plan import make_plan
+    from dendsom_avalanche.runner.suite import load_suite
+
+    _report_broken_plugins(strict)
+    flags = {
+        "datasets": dataset,
+        "methods": method,
+        "scenarios": scenario,
+        "seeds": seeds,
+        "preset": preset,
+        "scored_on": scored_on,
+        "device": device,
+    }
+    protocol_flags = {"tasks": tasks, "class_order": class_order and _value(class_order)}
+    overrides = dict(map(_assignment, assignments or []))
+    data_dir = data_dir.expanduser()
+    plan = make_plan(load_suite(suite, flags, protocol_flags), overrides, data_dir, threads)
+    if not run_plan(plan, data_dir, out.expanduser(), jobs):
+        raise typer.Exit(1)
+
+
+@app.command()
+def leaderboard(
+    folders: Annotated[list[Path], Argument(help="Folders or files of records.")],
+    form: Annotated[str, Option("--format", help="md, csv or json.")] = "md",
+) -> None:
+    """Print the leaderboard of stored records."""
+    from dendsom_avalanche.report.formats import FORMATS
+    from dendsom_avalanche.report.tables import make_tables
+    from dendsom_avalanche.runner.store import read_records
+
+    if form not in FORMATS:
+        raise unknown("format", form, FORMATS)
+    tables = make_tables(read_records(folders))
+    if not tables:
+        raise InputError(f"there are no records in {', '.join(map(str, folders))}")
+    print(FORMATS[form](tables), end="")
+
+
+@app.command("list")
+def list_plugins(strict: Strict = False) -> None:
+    """List the installed methods, datasets, protocols and metrics."""
+    from dendsom_avalanche.cli.display import show_registry
+    from dendsom_avalanche.registry import installed
+
+    _report_broken_plugins(strict)
+    show_registry(installed())
+
+
+def _report_broken_plugins(strict: bool) -> None:
+    from dendsom_avalanche.registry import installed
+
+    for failure in installed().failures:
+        if strict:
+            raise InputError(failure)
+        typer.echo(f"warning: {failure}", err=True)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set takes NAME=VALUE, not {text!r}")
+    return name.strip(), _value(value.strip())
+
+
+def _value(text: str) -> Any:
+    """A value as a suite file would write it, where a plain word needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text

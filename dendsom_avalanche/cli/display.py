@@ -1,0 +1,50 @@
+"""What the terminal shows. Results go to standard output, and remarks to standard error."""
+
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+if TYPE_CHECKING:
+    from dendsom_avalanche.registry import Registry
+    from dendsom_avalanche.report import tables
+
+results = Console(markup=False, emoji=False, highlight=False)
+messages = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
+
+
+def show_table(table: "tables.Table") -> None:
+    from dendsom_avalanche.report.cells import cells, failures
+
+    header, *rows = cells(table, brief=results.width < 120)
+    columns = [
+        Column(name, overflow="fold")
+        if name == "Method"
+        else Column(name, justify="right", no_wrap=True)
+        for name in header
+    ]
+    _show(table.title, columns, rows)
+    for failure in failures(table):
+        results.print(failure)
+
+
+def show_registry(registry: "Registry") -> None:
+    for catalogue in registry.catalogues:
+        rows = []
+        for name, declaration in catalogue.items():
+            lines = [declaration.summary]
+            if hasattr(declaration, "scenarios"):
+                lines.append(f"Scenarios: {', '.join(declaration.scenarios)}")
+                lines.append(f"Parameters: {', '.join(declaration.parameters.model_fields) or '-'}")
+            rows.append([name, "\n".join(lines), catalogue.origins[name].package])
+        columns = [Column("Name", no_wrap=True), Column("About"), Column("Package", no_wrap=True)]
+        _show(f"{catalogue.kind.capitalize()}s", columns, rows)
+
+
+def _show(title: str, columns: list[Column], rows: list[list[str]]) -> None:
+    grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+    for row in rows:
+        grid.add_row(*row)
+    results.print(f"\n{title}", style="bold")
+    results.print(grid)

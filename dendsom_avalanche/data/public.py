@@ -1,0 +1,112 @@
+"""The public datasets, in torchvision's layout. Only what is missing is downloaded."""
+
+import gzip
+import math
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dendsom_avalanche.data.dataset import Dataset
+from dendsom_avalanche.errors import InputError
+
+_IDX_FILES = (
+    "train-images-idx3-ubyte",
+    "train-labels-idx1-ubyte",
+    "t10k-images-idx3-ubyte",
+    "t10k-labels-idx1-ubyte",
+)
+
+
+def load_digits(_: Path) -> Dataset:
+    """scikit-learn's bundled 8x8 digits, a fifth of them held out for testing."""
+    from sklearn import datasets
+
+    digits = datasets.load_digits()
+    return Dataset.from_samples(digits.images / 16, digits.target)
+
+
+def load_idx(name: str, data_dir: Path) -> Dataset:
+    """torchvision's "MNIST" or "FashionMNIST", packed or not. Nothing is unpacked on disk."""
+    arrays = []
+    for file in _IDX_FILES:
+        plain = data_dir / name / "raw" / file
+        path = plain if plain.exists() else plain.with_suffix(".gz")
+        if not path.exists():
+            _download_idx(name, path)
+        arrays.append(_read_idx(path))
+    return Dataset(*arrays)
+
+
+def load_cifar(name: str, data_dir: Path) -> Dataset:
+    """torchvision's "CIFAR10" or "CIFAR100", whose pickles it opens only if their sums match."""
+    with _fetching(name, data_dir):
+        train, test = (
+            _torchvision(name)(data_dir, train=train, download=True) for train in (True, False)
+        )
+    train_x, test_x = (np.ascontiguousarray(s.data.transpose(0, 3, 1, 2)) for s in (train, test))
+    return Dataset(train_x, train.targets, test_x, test.targets)
+
+
+def load_svhn(data_dir: Path) -> Dataset:
+    with _fetching("SVHN", data_dir):
+        train, test = (
+            _torchvision("SVHN")(data_dir, split=split, download=True)
+            for split in ("train", "test")
+        )
+    train_x, test_x = (np.ascontiguousarray(s.data) for s in (train, test))
+    return Dataset(train_x, train.labels, test_x, test.labels)
+
+
+def _torchvision(name: str) -> Any:
+    from torchvision import datasets
+
+    return getattr(datasets, name)
+
+
+@contextmanager
+def _fetching(name: str, place: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, HTTPException) as error:
+        raise InputError(
+            f"{name} is missing from {place} and could not be downloaded ({error}); "
+            "put it there, or name its folder with --data-dir"
+        ) from error
+
+
+def _download_idx(name: str, path: Path) -> None:
+    from torchvision.datasets.utils import download_url
+
+    source = _torchvision(name)
+    # Only a whole, checked file gets the real name.
+    partial, checksum = path.with_suffix(".part"), dict(source.resources)[path.name]
+    with _fetching(path.name, path.parent):
+        for mirror in source.mirrors:
+            try:
+                download_url(mirror + path.name, path.parent, partial.name, checksum)
+            except (OSError, RuntimeError, HTTPException):
+                if mirror == source.mirrors[-1]:
+                    raise
+            else:
+                partial.replace(path)
+                return
+
+
+def _read_idx(path: Path) -> np.ndarray:
+    try:
+        content = path.read_bytes()
+        content = gzip.decompress(content) if path.suffix == ".gz" else content
+        magic, axes = struct.unpack_from(">3sB", content)
+        shape = struct.unpack_from(f">{axes}I", content, 4)
+    except (OSError, EOFError, zlib.error, struct.error) as error:
+        raise InputError(f"{path} cannot be read ({error}); delete it to fetch it again") from error
+    values = np.frombuffer(content, np.uint8, offset=4 + 4 * axes)
+    if magic != b"\0\0\x08" or len(values) != math.prod(shape):
+        raise InputError(f"{path} is not a whole IDX file of bytes; delete it to fetch it again")
+    return values.reshape(shape)

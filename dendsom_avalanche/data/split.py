@@ -1,0 +1,56 @@
+"""The Split protocol: each task brings classes that no earlier task had."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dendsom_avalanche.data.dataset import Dataset
+from dendsom_avalanche.data.stream import Part, Stream
+from dendsom_avalanche.errors import InputError
+
+
+def split(
+    dataset: Dataset,
+    scenario: str,
+    random: np.random.Generator,
+    *,
+    tasks: int,
+    class_order: str | Sequence[Any] = "fixed",
+) -> Stream:
+    """Deal the classes into tasks; if they do not divide evenly, the first tasks get one more.
+
+    In the "task" scenario a method is told the task and names the class. In "domain" it names
+    the class's position within its task, and in "class" the class, without being told the task.
+    `class_order` is "fixed" (sorted), "shuffled", or a list of all the dataset's labels.
+    """
+    if not 1 <= tasks <= len(dataset.classes):
+        raise InputError(f"cannot split {len(dataset.classes)} classes into {tasks} tasks")
+    class_random, sample_random = random.spawn(2)
+    groups = np.array_split(_order(dataset, class_order, class_random), tasks)
+    answers = np.arange(len(dataset.classes))
+    if scenario == "domain":
+        for classes in groups:
+            answers[classes] = np.arange(len(classes))
+
+    def part(x: np.ndarray, y: np.ndarray, task: int, shuffle: bool) -> Part:
+        rows = np.flatnonzero(np.isin(y, groups[task]))
+        if shuffle:
+            sample_random.shuffle(rows)
+        return Part(x[rows], answers[y[rows]], np.full(len(rows), task * (scenario == "task")))
+
+    return Stream(
+        train=[part(dataset.train_x, dataset.train_y, task, True) for task in range(tasks)],
+        test=[part(dataset.test_x, dataset.test_y, task, False) for task in range(tasks)],
+    )
+
+
+def _order(dataset: Dataset, order: str | Sequence[Any], random: np.random.Generator) -> np.ndarray:
+    labels = dataset.classes.tolist()
+    if order == "fixed":
+        return np.arange(len(labels))
+    if order == "shuffled":
+        return random.permutation(len(labels))
+    if len(order) != len(labels) or set(order) != set(labels):
+        raise InputError(f"class_order must be 'fixed', 'shuffled' or an order of {labels}")
+    return np.array([labels.index(label) for label in order])

@@ -1,0 +1,1 @@
+"""What one run does. The harness alone times and scores."""

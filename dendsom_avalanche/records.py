@@ -1,0 +1,84 @@
+"""What a run leaves behind. docs/records.md describes the format."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Setting(_Frozen):
+    """A benchmark. Records share a table only if their settings are equal."""
+
+    dataset: str
+    fingerprint: str
+    scored_on: str
+    scenario: str
+    protocol: str
+    options: dict[str, Any]
+
+    @property
+    def identity(self) -> str:
+        return canonical(dict(self))
+
+
+class Entry(_Frozen):
+    """A method with all its parameters: one row of a table."""
+
+    method: str
+    version: int
+    parameters: dict[str, Any]
+    changed: list[str]
+    """The parameters that differ from the method's defaults."""
+    bound: bool
+
+    @property
+    def identity(self) -> str:
+        return canonical([self.method, self.version, self.parameters])
+
+
+class Run(_Frozen):
+    key: str
+    """A hash of everything that decides the result."""
+    setting: Setting
+    entry: Entry
+    seed: int
+    planned_seeds: int
+    """The row is incomplete until all seeds below this have finished."""
+    metrics: list[str]
+    device: str
+    threads: int
+
+    @property
+    def cell(self) -> tuple[str, str, int]:
+        return self.setting.identity, self.entry.identity, self.seed
+
+
+class Result(_Frozen):
+    scores: dict[str, float | None]
+    costs: dict[str, float]
+    accuracy_matrix: list[list[float]]
+
+
+class Record(_Frozen):
+    """A run that ended, with either a result or an error."""
+
+    run: Run
+    finished: float
+    """Seconds since 1970."""
+    result: Result | None = None
+    error: str | None = None
+
+
+def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:
+    """The latest record of each seed of each row."""
+    return {record.run.cell: record for record in sorted(records, key=lambda r: r.finished)}
+
+
+def canonical(value: Any) -> str:
+    """JSON in which equal values are equal text."""
+    return json.dumps(value, sort_keys=True)

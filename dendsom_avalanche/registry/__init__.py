@@ -1,0 +1,34 @@
+"""The plugin API: everything that a plugin needs is imported from here."""
+
+from dendsom_avalanche.data import Dataset, Part, Stream
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.registry.declarations import (
+    SCENARIOS,
+    Context,
+    DatasetSource,
+    Method,
+    Metric,
+    Parameters,
+    Problem,
+    Protocol,
+)
+from dendsom_avalanche.registry.hooks import hookimpl
+from dendsom_avalanche.registry.loading import Registry, installed
+
+__all__ = [
+    "SCENARIOS",
+    "Context",
+    "Dataset",
+    "DatasetSource",
+    "InputError",
+    "Method",
+    "Metric",
+    "Parameters",
+    "Part",
+    "Problem",
+    "Protocol",
+    "Registry",
+    "Stream",
+    "hookimpl",
+    "installed",
+]

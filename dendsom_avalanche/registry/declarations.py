@@ -1,0 +1,127 @@
+"""What a plugin can offer. Declarations are light: import torch inside the factories."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from dendsom_avalanche.data import Dataset, Stream
+from dendsom_avalanche.errors import InputError, unknown
+
+SCENARIOS = ("task", "domain", "class")
+
+
+class Parameters(BaseModel):
+    """Typed settings with defaults. Subclass it with one annotated field for each."""
+
+    # Defaults are validated too, so that 2 and 2.0 are one setting and share a row.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], owner: str) -> Self:
+        """Validate values, and tell the first fault in one line."""
+        for name in values:
+            if name not in cls.model_fields:
+                raise unknown(f"{owner} parameter", name, cls.model_fields)
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
+                raise cause from None
+            name = " ".join(map(str, [owner, *fault["loc"][:1]]))
+            given = "" if fault["type"] == "missing" else f", not {fault['input']!r}"
+            raise InputError(
+                f"{name}: {fault['msg'][0].lower()}{fault['msg'][1:]}{given}"
+            ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """All that a method may know of a benchmark before it starts."""
+
+    dataset: str
+    scenario: str
+    sample_shape: tuple[int, ...]
+    """(channels, height, width), or (features,)."""
+    sample_type: str
+    """How samples are stored: "uint8" or "float32"."""
+    outputs: int
+    """The answers are 0 to `outputs - 1`."""
+    tasks: int
+    training_samples: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context(Problem):
+    """A problem, and the circumstances of one run."""
+
+    seed: int
+    device: str
+    threads: int
+    """For code whose results do not depend on it. torch and BLAS are held to one."""
+
+
+def _no_defaults(_: Any) -> Mapping[str, Any]:
+    return {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    name: str
+    summary: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Declaration):
+    """A continual-learning method. The harness builds it, feeds it, times it and scores it."""
+
+    build: Callable[[Any, Context], Any]
+    """Make a fresh Avalanche strategy from the parameters. Not timed."""
+    version: int = 1
+    """Raise it whenever the results change, so that old and new never share a row."""
+    parameters: type[Parameters] = Parameters
+    defaults: Callable[[Problem], Mapping[str, Any]] = _no_defaults
+    """Defaults that depend on the problem. They override those of `parameters`."""
+    presets: Mapping[str, Callable[[Problem], Mapping[str, Any]]] = field(default_factory=dict)
+    """Named settings that a suite can ask for. They override `defaults`."""
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """The values worth trying on validation data."""
+    check: Callable[[Any, Problem], object] | None = None
+    """Raise `InputError` if the parameters do not suit the problem. Called before any run."""
+    scenarios: tuple[str, ...] = SCENARIOS
+    citation: str = ""
+    joint: bool = False
+    """Whether it gets all tasks at once."""
+    bound: bool = False
+    """Whether it is a yardstick that stands outside the ranking."""
+    stored_samples: Callable[[Any], int] | None = None
+    """Count the samples that a trained strategy keeps outside Avalanche datasets."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetSource(Declaration):
+    load: Callable[[Path], Dataset]
+    """Read the dataset from the data folder, fetching what is missing."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol(Declaration):
+    """A way to cut a dataset into tasks."""
+
+    build: Callable[[Dataset, str, Any, np.random.Generator], Stream]
+    """Takes the dataset, the scenario, the parameters and the run's generator."""
+    parameters: type[Parameters] = Parameters
+    defaults: Callable[[Dataset], Mapping[str, Any]] = _no_defaults
+    scenarios: tuple[str, ...] = SCENARIOS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric(Declaration):
+    compute: Callable[[np.ndarray], float | None]
+    """Takes the accuracy matrix in percent. None means that it is not defined for this run."""

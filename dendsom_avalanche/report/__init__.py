@@ -1,0 +1,1 @@
+"""Tables made from records, and from nothing else."""

@@ -1,0 +1,1 @@
+"""From a suite to its runs, and from runs to stored records."""

@@ -1,0 +1,97 @@
+"""What the user asks for, from a TOML file or from flags."""
+
+import math
+import tomllib
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.registry import Parameters
+
+Names = Annotated[
+    list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class MethodChoice(Parameters):
+    """A method, the parameters to fix, and those to try in every combination."""
+
+    name: str
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.grid.values()))
+
+    def combinations(self) -> Iterator[dict[str, Any]]:
+        for values in product(*self.grid.values()):
+            yield self.parameters | dict(zip(self.grid, values, strict=True))
+
+
+class ProtocolChoice(Parameters):
+    """A protocol's name, beside its parameters."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str = "split"
+
+
+class Suite(Parameters):
+    datasets: Names = Field(default=["digits"], min_length=1)
+    scenarios: Names = Field(default_factory=list)
+    """By default, all of the protocol's."""
+    methods: list[MethodChoice] = Field(default_factory=list)
+    """By default, all that are installed."""
+    protocol: ProtocolChoice = ProtocolChoice()
+    preset: str | None = None
+    seeds: int = Field(default=1, ge=1)
+    scored_on: Literal["test", "validation"] = "test"
+    declared_grids: bool = False
+    """Try each method's own grid, where the suite gives it none."""
+    metrics: Names = Field(default_factory=list)
+    """Metrics of plugins, to record beside the built-in ones."""
+    device: str = "auto"
+
+    @field_validator("methods", mode="before")
+    @classmethod
+    def _read_methods(cls, methods: Any) -> Any:
+        def read(method: Any) -> Any:
+            if isinstance(method, dict):
+                return MethodChoice.parse(method, "[[methods]]")
+            return MethodChoice(name=method) if isinstance(method, str) else method
+
+        return list(map(read, methods if isinstance(methods, list) else [methods]))
+
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _read_protocol(cls, protocol: Any) -> Any:
+        return {"name": protocol} if isinstance(protocol, str) else protocol
+
+
+def load_suite(
+    path: Path | None, flags: Mapping[str, Any], protocol_flags: Mapping[str, Any]
+) -> Suite:
+    """The suite in a file, if any, with each flag that was given in place of the file's value."""
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the suite {path}: {error}") from error
+    suite = Suite.parse(content, "suite")
+    values = dict(suite) | _given(flags)
+    values["protocol"] = suite.protocol.model_dump() | _given(protocol_flags)
+    if flags.get("methods"):  # A method that the file has too keeps the file's parameters.
+        values["methods"] = [
+            choice
+            for name in flags["methods"]
+            for choice in [c for c in suite.methods if c.name == name] or [name]
+        ]
+    return Suite.parse(values, "suite")
+
+
+def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value not in (None, [])}

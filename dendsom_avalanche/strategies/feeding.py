@@ -1,0 +1,68 @@
+"""Whole minibatches straight from a benchmark's arrays.
+
+Avalanche's loaders fetch one sample at a time, which is slower than the kernels that they feed.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from avalanche.training.templates import SupervisedTemplate
+
+from dendsom_avalanche.data.images import as_floats
+from dendsom_avalanche.strategies.benchmark import Source, source_of
+
+
+class Minibatches:
+    """A loader whose first epoch keeps the stream's order. Later epochs are shuffled."""
+
+    def __init__(self, source: Source, size: int, shuffle: bool, raw_pixels: bool) -> None:
+        self._source, self._size = source, size
+        self._shuffle, self._raw_pixels = shuffle, raw_pixels
+        self._epochs = 0
+
+    def __len__(self) -> int:
+        return -(-len(self._source) // self._size)
+
+    def __iter__(self) -> Iterator[list[torch.Tensor]]:
+        count = len(self._source)
+        order = torch.randperm(count).numpy() if self._shuffle and self._epochs else None
+        self._epochs += 1
+        for start in range(0, count, self._size):
+            rows = slice(start, start + self._size)
+            x, y, task = self._source.read(rows if order is None else order[rows])
+            yield list(map(torch.from_numpy, (x if self._raw_pixels else as_floats(x), y, task)))
+
+
+class ArrayFedTemplate(SupervisedTemplate):
+    """Avalanche's supervised loop, fed from arrays unless a plugin has replaced the dataset."""
+
+    _raw_pixels = False
+    _as_adapted: Any = None
+
+    def train_dataset_adaptation(self, **kwargs: Any) -> None:
+        super().train_dataset_adaptation(**kwargs)
+        self._as_adapted = self.adapted_dataset
+
+    def eval_dataset_adaptation(self, **kwargs: Any) -> None:
+        super().eval_dataset_adaptation(**kwargs)
+        self._as_adapted = self.adapted_dataset
+
+    def make_train_dataloader(self, shuffle: bool = True, **kwargs: Any) -> None:
+        if not self._feed_arrays(self.train_mb_size, shuffle):
+            self.make_foreign_train_dataloader(shuffle=shuffle, **kwargs)
+
+    def make_eval_dataloader(self, **kwargs: Any) -> None:
+        if not self._feed_arrays(self.eval_mb_size, shuffle=False):
+            super().make_eval_dataloader(**kwargs)
+
+    def make_foreign_train_dataloader(self, **kwargs: Any) -> None:
+        super().make_train_dataloader(**kwargs)
+
+    def _feed_arrays(self, size: int, shuffle: bool) -> bool:
+        source, untouched = source_of(self.experience), self.adapted_dataset is self._as_adapted
+        self._as_adapted = None
+        if source is None or not untouched:
+            return False
+        self.dataloader = Minibatches(source, size, shuffle, self._raw_pixels)
+        return True
