@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from dendsom_avalanche.data.public import load_digits
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 
@@ -11,3 +13,8 @@ def shared():
     if not (SHARED / "golden").is_dir():
         pytest.skip("needs the golden vectors and data in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def digits():
+    return load_digits(Path())

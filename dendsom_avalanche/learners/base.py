@@ -42,7 +42,8 @@ class MapLearner(BaseEstimator):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name in arguments.keys() - {"self"}:
+            setattr(self, name, arguments[name])
 
     def _fields(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Fields:
         raise NotImplementedError

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted
@@ -49,6 +50,10 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
 
     takes_images = True  # So `LearnerStrategy` neither flattens nor converts them.
 
+    quantizer_: Any
+    classes_: np.ndarray
+    hits_: dict[int | None, HitMatrix]
+
     def __init__(self, quantizer: Any = None, *, smoothing: float = 0.01) -> None:
         self.quantizer = quantizer
         self.smoothing = smoothing
@@ -83,8 +88,6 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, task: Any = None) -> float:
         """The share of samples that `predict` gets right."""
-        from sklearn.metrics import accuracy_score
-
         return float(accuracy_score(y, self.predict(X, task), sample_weight=sample_weight))
 
     def _learn(self, X: Any, y: Any, classes: Any, task: Any, afresh: bool) -> Self:
@@ -105,7 +108,7 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
         # Nothing has changed up to here, so bad input costs nothing that was learnt.
         if afresh:
             self.quantizer_ = quantizer
-            self.hits_: dict[int | None, HitMatrix] = {}
+            self.hits_ = {}
         self.classes_ = all_classes
         for rows, winners in lessons:
             for name, chosen in _by_task(tasks, rows):
@@ -119,7 +122,7 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
         smoothing = parameters.number("smoothing", self.smoothing, least=0)
         searches = self.quantizer_.search_chunks(X)
         tasks = _check_tasks(task, _length(X))
-        matrices = self.hits_ if task is not None else {None: self._pooled_hits()}
+        matrices: dict[Any, HitMatrix] = {None: self._pooled_hits()} if task is None else self.hits_
         for rows, winners in searches:
             scores = np.full((len(winners), len(self.classes_)), -np.inf)
             possible = np.zeros(scores.shape, bool)

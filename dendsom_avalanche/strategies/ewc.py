@@ -24,8 +24,8 @@ class PerSampleEWC(EWCPlugin):
         optimizer: Any,
         dataset: Any,
         device: Any,
-        *_: Any,
-        **__: Any,
+        *args: Any,
+        **kwargs: Any,
     ) -> dict[str, Any]:
         importances = zerolike_params_dict(model)
         sums = {parameter: importances[name].data for name, parameter in model.named_parameters()}

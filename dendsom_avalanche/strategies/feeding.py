@@ -3,7 +3,7 @@
 Avalanche's loaders fetch one sample at a time, which is slower than the kernels that they feed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -39,6 +39,7 @@ class ArrayFedTemplate(SupervisedTemplate):
 
     _raw_pixels = False
     _as_adapted: Any = None
+    dataloader: Iterable[Any]
 
     def train_dataset_adaptation(self, **kwargs: Any) -> None:
         super().train_dataset_adaptation(**kwargs)

@@ -1,6 +1,6 @@
 """Any classifier with `partial_fit` as an Avalanche strategy."""
 
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -127,8 +127,8 @@ class LearnerStrategy(ArrayFedTemplate):
         return self.mb_task_id if len(self.mbatch) > 2 else torch.zeros_like(self.mb_y)
 
     def _forget_outputs(self) -> None:
-        vars(self).pop("mb_output", None)
-        vars(self).pop("loss", None)
+        self.__dict__.pop("mb_output", None)
+        self.__dict__.pop("loss", None)
 
 
 # Avalanche warns of any positional argument to a strategy; this one's is meant.
@@ -139,7 +139,7 @@ def _tasks_and_labels(experience: Any) -> Iterator[tuple[int, int]]:
     """The (task, label) of every sample in the stream that an experience comes from."""
     origin = getattr(experience, "origin_experience", None) or experience
     stream = origin.origin_stream
-    for other in stream if isinstance(stream, Sized) else [origin]:
+    for other in stream if hasattr(stream, "__len__") else [origin]:
         labels = other.dataset.targets
         tasks = getattr(other.dataset, "targets_task_labels", [0] * len(labels))
         yield from zip(map(int, tasks), map(int, labels), strict=True)

@@ -74,7 +74,7 @@ def select_map(books: Codebook, index: int) -> Codebook:
 @helper
 def best_unit(
     book: Codebook, patch: Patch, first: int, last: int, dots: np.ndarray
-) -> tuple[int, float, float]:
+) -> tuple[int, float32, float32]:
     """The best of the units [first, last), its score, and the patch's squared norm.
 
     `first` begins a tile. Each unit's `vector . x` is left in `dots`.

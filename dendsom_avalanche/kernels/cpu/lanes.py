@@ -62,7 +62,9 @@ def splat(_: Any, value: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments, _VECTOR), align=4)
+        return builder.load(
+            _address(context, builder, array, arguments[0], arguments[1], _VECTOR), align=4
+        )
 
     return _LANES(array, types.intp), emit
 

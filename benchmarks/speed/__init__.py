@@ -1,0 +1,1 @@
+"""Speed as ratios to peers, timed side by side. Run `make speed`."""

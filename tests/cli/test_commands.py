@@ -1,0 +1,92 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from dendsom_avalanche.runner.store import read_records
+
+EXAMPLE = (Path(__file__).parents[2] / "plugins/nearest-mean/dendsom_nearest_mean.py").read_text()
+SOMS = ["dendsom", "som", "rsom"]
+BASELINES = ["naive", "joint", "ewc", "si", "lwf", "replay"]
+
+
+def imported(done):
+    return set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
+
+
+def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom):
+    done = dendsom("run")
+    assert "Warning" not in done.stderr
+    assert "digits, Class-IL" in done.stdout
+    assert (dendsom.folder / "results/leaderboard.md").read_text() == dendsom(
+        "leaderboard results"
+    ).stdout
+
+    accuracy = dendsom.accuracies()
+    for method in SOMS + BASELINES:
+        assert accuracy[method, "task"] > 90
+        assert accuracy[method, "domain"] > 70
+    for method in [*SOMS, "joint", "replay"]:
+        assert accuracy[method, "class"] > 65
+    assert accuracy["naive", "class"] < 25
+
+    again = dendsom("run", PYTHONPROFILEIMPORTTIME="1")
+    assert "\n0 runs to do" in again.stderr
+    assert "torch" not in imported(again)
+
+    dendsom("run --out other --jobs 2 --threads 2 --method replay --method si --method dendsom")
+    matrices = {
+        r.run.key: r.result.accuracy_matrix for r in read_records([dendsom.folder / "results"])
+    }
+    others = list(read_records([dendsom.folder / "other"]))
+    assert len(others) == 9
+    assert all(r.result.accuracy_matrix == matrices[r.run.key] for r in others)
+
+
+@pytest.mark.parametrize("command", ["--help", "run --help", "list", "leaderboard ."])
+def test_light_commands_import_nothing_heavy(dendsom, command):
+    status = 2 if command == "leaderboard ." else 0
+    modules = imported(dendsom(command, status, PYTHONPROFILEIMPORTTIME="1"))
+    assert "typer" in modules
+    assert not modules & {"torch", "numba", "avalanche"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run --method ewcc", "unknown method 'ewcc'; did you mean 'ewc'?"),
+        ("run --set dendsom.patch_size=12", "patch_size 12x12 is larger than the 8x8 image"),
+        ("run --set smoothing", "--set takes NAME=VALUE"),
+        ("run absent.toml", "cannot read the suite absent.toml"),
+        ("leaderboard absent", "absent does not exist"),
+        ("leaderboard . --format cvs", "did you mean 'csv'?"),
+    ],
+)
+def test_bad_input_is_one_line_before_any_training(dendsom, arguments, message):
+    [line] = dendsom(arguments, status=2).stderr.splitlines()
+    assert message in line
+    assert not (dendsom.folder / "results").exists()
+
+
+def test_a_plugin_runs_beside_a_broken_one_and_an_edit_makes_it_stale(dendsom):
+    dendsom.install("example", EXAMPLE)
+    dendsom.install("broken", "raise OSError('no luck')")
+    assert "nearest-mean" in dendsom("list").stdout
+    assert "of broken was not loaded: OSError: no luck" in dendsom("list --strict", 2).stderr
+
+    command = "run --method nearest-mean --method som --scenario class"
+    assert "warning: plugin 'broken'" in dendsom(command).stderr
+    assert dendsom.accuracies()["nearest-mean", "class"] > 85
+
+    dendsom.install("example", EXAMPLE.replace("return -pairwise", "return 1 / 0 - pairwise"))
+    for _ in range(2):  # A failure is tried again.
+        done = dendsom(command, status=1)
+        assert "1 runs to do, 1 already done" in done.stderr
+        assert "nearest-mean, seed 0, failed: ZeroDivisionError" in done.stdout
+
+
+def test_dendsom_reaches_its_published_accuracy_on_mnist(dendsom, shared):
+    dendsom(
+        "run --dataset mnist --method dendsom --scenario class", DENDSOM_DATA=str(shared / "data")
+    )
+    assert dendsom.accuracies()["dendsom", "class"] > 92.2

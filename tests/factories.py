@@ -1,0 +1,36 @@
+from itertools import count
+
+from dendsom_avalanche.records import Entry, Record, Result, Run, Setting
+
+_clock = count()
+
+
+def record(method="a", accuracy=50.0, *, seed=0, seeds=1, fingerprint="f" * 16, **entry):
+    """A made-up record, newer than all before it. No accuracy means that the run failed."""
+    setting = Setting(
+        dataset="d",
+        fingerprint=fingerprint,
+        scored_on="test",
+        scenario="class",
+        protocol="p",
+        options={},
+    )
+    usual = {"version": 1, "parameters": {}, "changed": [], "bound": False}
+    run = Run(
+        key=f"{method}-{seed}",
+        setting=setting,
+        entry=Entry(method=method, **usual | entry),
+        seed=seed,
+        planned_seeds=seeds,
+        metrics=["accuracy"],
+        device="cpu",
+        threads=1,
+    )
+    if accuracy is None:
+        return Record(run=run, finished=next(_clock), error="it broke")
+    result = Result(
+        scores={"accuracy": accuracy, "forgetting": None},
+        costs={"train_seconds": 2},
+        accuracy_matrix=[[accuracy]],
+    )
+    return Record(run=run, finished=next(_clock), result=result)

@@ -1,0 +1,151 @@
+"""Every back end's maps, against the NumPy reference."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from dendsom_avalanche.kernels import Fields, Layout, create_maps
+from dendsom_avalanche.kernels.cpu import maps as cpu_maps
+from tests import reference
+
+GEOMETRIES = [
+    (Fields((1, 9, 7), (4, 3), (2, 1)), (11, 7)),
+    (Fields((1, 7, 9), (3, 4), (1, 2)), (7, 11)),
+    (Fields((3, 6, 5), (3, 2), (3, 3)), (1, 5)),
+    (Fields((2, 3, 70), (2, 67), (1, 3)), (5, 1)),
+    (Fields.whole(131), (13, 15)),
+    (Fields.whole(3), (1, 1)),
+]
+
+
+@pytest.fixture(params=["cpu"])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def _eager_threads(monkeypatch):
+    monkeypatch.setattr(cpu_maps, "_PRODUCTS_PER_THREAD", 1)
+    monkeypatch.setattr(cpu_maps, "_WEIGHTS_PER_MEMBER", 1)
+
+
+def problem(layout, count, seed=0):
+    """Signed, half-empty samples with some blanks, and a schedule from wide and fast to frozen."""
+    random = np.random.default_rng(seed)
+    shape = count, np.prod(layout.fields.image)
+    samples = (random.normal(size=shape) * (random.random(shape) < 0.5)).astype(np.float32)
+    samples[::7] = 0
+    weights = random.random((layout.maps, layout.units, layout.fields.inputs), np.float32)
+    return weights, samples, np.geomspace(0.95, 1e-9, count), np.geomspace(6, 1e-3, count)
+
+
+def patches_of(samples, fields):
+    return reference.cut_patches(samples.reshape(-1, *fields.image), fields.patch, fields.stride)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize(("fields", "map_shape"), GEOMETRIES)
+def test_training_and_search_match_the_reference(device, fields, map_shape, shared, metric):
+    layout = Layout(fields, map_shape, shared, metric == "cosine")
+    weights, samples, rates, radii = problem(layout, 300)
+    maps, patches = create_maps(weights, layout, device), patches_of(samples, fields)
+
+    winners = maps.train(samples, rates, radii, 1)
+    expected, _, regrets = reference.train(
+        weights, patches, map_shape, metric, rates, radii, winners
+    )
+    assert regrets.max() < 1e-4
+    assert_allclose(maps.weights(), expected, atol=2e-5)
+
+    found = maps.search(samples[:40], 1)
+    trained = maps.weights()
+    _, _, regrets = reference.train(
+        trained, patches[:40], map_shape, metric, 0 * rates, radii, found
+    )
+    assert regrets.max() < 1e-5
+
+
+def test_reference_by_hand():
+    weights, winners, _ = reference.train(
+        [[[1, 0], [0, 1]]], np.array([[[0.0, 3.0]]]), (1, 2), "cosine", [0.5], [1.0]
+    )
+    pull = 0.5 * np.exp(-0.5)
+    assert winners.tolist() == [[1]]
+    assert_allclose(weights, [[[1 - pull, 3 * pull], [0, 2]]])
+
+
+@pytest.mark.usefixtures("_eager_threads")
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize(("fields", "map_shape"), GEOMETRIES)
+def test_threads_and_division_change_no_bit(device, fields, map_shape, shared):
+    layout = Layout(fields, map_shape, shared, cosine=True)
+    weights, samples, rates, radii = problem(layout, 400)
+    whole = create_maps(weights, layout, device)
+    winners = whole.train(samples, rates, radii, 1)
+    for threads in (2, 3):
+        maps = create_maps(weights, layout, device)
+        pieces = np.split(np.arange(400), [1, 2, 50, 399])
+        found = [maps.train(samples[p], rates[p], radii[p], threads) for p in pieces]
+        assert_array_equal(np.concatenate(found), winners)
+        assert_array_equal(maps.weights(), whole.weights())
+        assert_array_equal(maps.search(samples, threads), whole.search(samples, 1))
+
+
+def test_sparse_and_uint8_samples_equal_dense_floats(device):
+    layout = Layout(Fields.whole(90), (9, 9), True, cosine=False)
+    weights, samples, rates, radii = problem(layout, 100)
+    pixels = (np.abs(samples) * 60).astype(np.uint8)
+    floats = pixels / np.float32(255)
+    trained = []
+    for form in (floats, pixels, sparse.csr_array(floats)):
+        maps = create_maps(weights, layout, device)
+        maps.train(form, rates, radii, 1)
+        trained.append(maps.weights())
+    assert_array_equal(trained[0], trained[1])
+    assert_array_equal(trained[0], trained[2])
+
+
+@pytest.mark.usefixtures("_eager_threads")
+@pytest.mark.parametrize("cosine", [False, True])
+def test_the_lowest_unit_wins_a_tie(device, cosine):
+    weights = np.tile(np.float32([1, 0]), (1, 200, 1))
+    weights[0, [70, 71, 199]] = 0, 1
+    maps = create_maps(weights, Layout(Fields.whole(2), (10, 20), True, cosine), device)
+    samples = np.float32([[0, 1], [1, 0], [0, 0]])
+    assert maps.train(samples, np.zeros(3), np.ones(3), 3).tolist() == [[70], [0], [0]]
+
+
+def test_a_zero_unit_never_wins_by_cosine(device):
+    maps = create_maps(
+        np.float32([[[0], [-1]]]), Layout(Fields.whole(1), (1, 2), True, True), device
+    )
+    assert maps.search(np.float32([[1], [0]]), 1).tolist() == [[1], [0]]
+
+
+@pytest.mark.parametrize("rate", [0.95, 1.0])
+@pytest.mark.parametrize("cosine", [False, True])
+def test_long_blanks_then_huge_values_stay_finite(device, cosine, rate):
+    maps = create_maps(np.ones((1, 4, 5)), Layout(Fields.whole(5), (2, 2), True, cosine), device)
+    samples = np.zeros((2000, 5), np.float32)
+    samples[1000:] = 1e9
+    maps.train(samples, np.full(2000, rate), np.full(2000, 3.0), 1)
+    assert_allclose(maps.weights(), 1e9, rtol=1e-5)
+
+
+@pytest.mark.usefixtures("_eager_threads")
+@pytest.mark.parametrize("failing_rank", [0, 1])
+def test_a_failing_thread_does_not_leave_its_team_waiting(monkeypatch, failing_rank):
+    layout = Layout(Fields.whole(20), (14, 14), True, cosine=False)
+    weights, samples, rates, radii = problem(layout, 50)
+    present = cpu_maps.CpuMaps._present
+
+    def fail_one(*arguments, member):
+        if member.rank == failing_rank:
+            raise MemoryError
+        present(*arguments, member=member)
+
+    monkeypatch.setattr(cpu_maps.CpuMaps, "_present", fail_one)
+    with pytest.raises(MemoryError):
+        create_maps(weights, layout, "cpu").train(samples, rates, radii, 3)

@@ -1,0 +1,39 @@
+"""What the kernels do to, and need from, the process around them."""
+
+import os
+import subprocess
+import sys
+
+TRAIN = """
+import numpy as np
+from dendsom_avalanche import DendSOM
+images = np.random.default_rng(0).integers(256, size=(500, 28, 28), dtype=np.uint8)
+model = DendSOM(n_jobs=2).fit(images)
+from dendsom_avalanche.kernels.cpu.som import present
+"""
+
+
+def python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_a_second_process_compiles_nothing_and_loads_no_torch(tmp_path):
+    code = TRAIN + "import sys; print(len(present.stats.cache_misses), 'torch' in sys.modules)"
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["1", "False"]
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["0", "False"]
+
+
+def test_training_works_with_nowhere_to_cache():
+    code = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []" + TRAIN
+    assert python(code + "print(present.stats.cache_path, model.clock_.samples)") == ["None", "500"]
+
+
+def test_torch_keeps_its_threads_and_can_fork_loaders():
+    code = "import torch; torch.set_num_threads(1)" + TRAIN
+    code += "loader = torch.utils.data.DataLoader(range(3), num_workers=1)\n"
+    code += "print(torch.get_num_threads(), len(list(loader)))"
+    assert python(code) == ["1", "3"]

@@ -1,0 +1,114 @@
+from pathlib import Path
+
+import pytest
+
+from dendsom_avalanche import DendSOM
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.registry import Problem, installed
+from dendsom_avalanche.runner import keys
+from dendsom_avalanche.runner.plan import make_plan
+from dendsom_avalanche.runner.suite import Suite, load_suite
+
+BASE = {"methods": ["som"], "scenarios": ["class"]}
+
+
+def runs(overrides=None, threads=1, **suite):
+    return make_plan(Suite.parse(BASE | suite, "suite"), overrides or {}, Path(), threads).runs
+
+
+def test_each_setting_changes_the_key(monkeypatch):
+    variants = [
+        runs(),
+        runs(methods=["rsom"]),
+        runs({"smoothing": 0}),
+        runs(scenarios=["task"]),
+        runs(scored_on="validation"),
+        runs(protocol={"tasks": 2}),
+        runs(protocol={"class_order": "shuffled"}),
+        runs(seeds=2)[1:],
+    ]
+    monkeypatch.setattr(keys, "library_versions", lambda: {"numpy": "0"})
+    variants.append(runs())
+    assert len({run.key for [run] in variants}) == len(variants)
+
+
+def test_order_neighbours_threads_and_spelling_do_not_change_the_key():
+    [alone] = runs()
+    assert alone.key in {r.key for r in runs(methods=["ewc", "som"], scenarios=["task", "class"])}
+    assert alone.key == runs(seeds=3, threads=2)[0].key
+    assert alone.key == runs({"som.expansion": 2}, protocol={"tasks": 5})[0].key
+    assert len(runs(methods=["som", "som"], datasets=["digits", "digits"])) == 1
+
+
+def test_grids_multiply_and_an_override_beats_them():
+    methods = [{"name": "som", "grid": {"map_shape": [2, [3, 4]], "smoothing": [0, 1]}}]
+    assert len(runs(methods=methods)) == 4
+    found = [run.entry.parameters for run in runs({"smoothing": 5}, methods=methods)]
+    assert [(p["map_shape"], p["smoothing"]) for p in found] == [([2, 2], 5), ([3, 4], 5)]
+
+
+def test_flags_override_the_file_and_keep_its_parameters(tmp_path):
+    path = tmp_path / "suite.toml"
+    path.write_text(
+        "seeds = 4\npreset = 'thesis'\nprotocol = {tasks = 2, class_order = 'shuffled'}\n"
+        "methods = ['ewc', {name = 'som', parameters = {smoothing = 0}}]",
+        encoding="utf-8-sig",
+    )
+    suite = load_suite(path, {"seeds": 2, "preset": None, "methods": ["som", "si"]}, {"tasks": 3})
+    assert (suite.seeds, suite.preset) == (2, "thesis")
+    assert [(m.name, m.parameters) for m in suite.methods] == [
+        ("som", {"smoothing": 0}),
+        ("si", {}),
+    ]
+    assert suite.protocol.model_dump() == {"name": "split", "tasks": 3, "class_order": "shuffled"}
+
+
+@pytest.mark.parametrize(
+    ("suite", "message"),
+    [
+        ({"methods": ["dendsum"]}, "unknown method 'dendsum'; did you mean 'dendsom'?"),
+        ({"datasets": ["MNIST"]}, "did you mean 'mnist'?"),
+        ({"scenarios": ["Class-IL"]}, "did you mean 'class'?"),
+        ({"seed": 3}, "unknown suite parameter 'seed'; did you mean 'seeds'?"),
+        ({"seeds": 0}, "suite seeds: input should be greater than or equal to 1, not 0"),
+        ({"seeds": 10**9}, "beyond the limit"),
+        ({"preset": "theses"}, "did you mean 'thesis'?"),
+        ({"metrics": ["forgeting"]}, "did you mean 'forgetting'?"),
+        ({"protocol": {"task": 2}}, "unknown split parameter 'task'; did you mean 'tasks'?"),
+        ({"protocol": {"tasks": 11}}, "cannot split 10 classes into 11 tasks"),
+        ({"methods": [{"name": "som", "params": {}}]}, "did you mean 'parameters'?"),
+        ({"methods": [{"name": "som", "grid": {"radious": [1]}}]}, "did you mean 'radius'?"),
+        ({"overrides": {"smothing": 1}}, "did you mean 'smoothing'?"),
+        ({"overrides": {"learning_rate": float("nan")}}, "should be a finite number"),
+        ({"overrides": {"patch_size": 9}, "methods": "rsom"}, "rsom on digits: patch_size 9x9"),
+    ],
+)
+def test_a_fault_is_one_line_that_names_it(suite, message):
+    with pytest.raises(InputError) as caught:
+        runs(**suite)
+    assert message in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "shape", "maps", "units"),
+    [
+        ("mnist", (1, 28, 28), 49, 64),
+        ("fashion-mnist", (1, 28, 28), 36, 100),
+        ("cifar10", (3, 32, 32), 225, 144),
+    ],
+)
+def test_the_thesis_preset_gives_the_thesis_networks(dataset, shape, maps, units):
+    problem = Problem(
+        dataset=dataset,
+        scenario="class",
+        sample_shape=shape,
+        sample_type="uint8",
+        outputs=10,
+        tasks=5,
+        training_samples=50000,
+    )
+    settings = dict(installed().methods["dendsom"].presets["thesis"](problem))
+    assert settings.pop("grey") == (shape[0] == 3)
+    layout = DendSOM(**settings).check_settings(shape[1:])
+    assert (layout.maps, layout.units) == (maps, units)
