@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
+from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.registry import Context, Method, Parameters, Problem, hookimpl
 
 
@@ -20,7 +21,7 @@ class Training(Parameters):
 
 
 class EWC(Training):
-    strength: NonNegativeFloat = 1000
+    strength: NonNegativeFloat = 1e5
 
     def plugins(self) -> list[Any]:
         from dendsom_avalanche.strategies.ewc import PerSampleEWC
@@ -29,7 +30,7 @@ class EWC(Training):
 
 
 class SI(Training):
-    strength: NonNegativeFloat = 10
+    strength: NonNegativeFloat = 1000
     damping: PositiveFloat = 0.1
 
     def plugins(self) -> list[Any]:
@@ -75,7 +76,7 @@ def _defaults(name: str, problem: Problem) -> dict[str, Any]:
     defaults = {"batch_size": min(max(problem.training_samples // problem.tasks // 90, 8), 128)}
     if name == "replay":
         defaults["memory"] = min(2000, math.ceil(problem.training_samples / 10))
-    return defaults
+    return defaults | tuned(name, problem)
 
 
 @hookimpl

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, NonNegativeFloat, PositiveInt
 
 import dendsom_avalanche
+from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.data.images import to_grey
 from dendsom_avalanche.registry import Context, InputError, Method, Parameters, Problem, hookimpl
 
@@ -66,7 +67,7 @@ def _defaults(learner: str, problem: Problem) -> dict[str, Any]:
     }
     if learner != "SOM":
         derived |= {"patch_size": round(math.sqrt(2 * side)), "stride": max(1, side // 10)}
-    return derived | _thesis(learner, problem)
+    return derived | _thesis(learner, problem) | tuned(learner.lower(), problem)
 
 
 def _quantizer(learner: str, parameters: MapParameters, **options: Any) -> Any:

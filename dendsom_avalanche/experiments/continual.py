@@ -39,6 +39,8 @@ def run_continual(
     state_bytes, stored_samples = measure_footprint(strategy, stream.train[0].x[0].nbytes)
     if method.stored_samples:
         stored_samples += method.stored_samples(strategy)
+    for experience in (*benchmark.train_stream, *benchmark.test_stream):
+        experience.source.release()
     return Result(
         scores={metric.name: metric.compute(np.array(rows)) for metric in metrics},
         costs={

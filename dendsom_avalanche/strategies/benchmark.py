@@ -47,6 +47,10 @@ class Source(torch.utils.data.Dataset):
         self.reads += len(batch[0])
         return batch
 
+    def release(self) -> None:
+        """Let go of the arrays. A benchmark has cycles, and is itself freed much later."""
+        del self._part
+
 
 def make_benchmark(stream: Stream) -> CLScenario:
     """A benchmark with `train_stream` and `test_stream`, which keeps the order of the samples."""

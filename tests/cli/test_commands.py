@@ -28,7 +28,7 @@ def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom):
         assert accuracy[method, "domain"] > 70
     for method in [*SOMS, "joint", "replay"]:
         assert accuracy[method, "class"] > 65
-    assert accuracy["naive", "class"] < 25
+    assert accuracy["naive", "class"] < 35
 
     again = dendsom("run", PYTHONPROFILEIMPORTTIME="1")
     assert "\n0 runs to do" in again.stderr

@@ -18,7 +18,7 @@ def run(digits):
         method = installed().methods[name]
         stream = split(digits, "class", np.random.default_rng(seed), tasks=2)
         context = Context(
-            dataset="digits",
+            dataset="untuned",
             scenario="class",
             sample_shape=(1, 8, 8),
             sample_type="float32",

@@ -5,7 +5,7 @@ adds a multiple of x to the vector. Its score, `gain * (vector . x) + offset`, r
 cosine or by Euclidean distance.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32, uintp
@@ -15,7 +15,8 @@ from dendsom_avalanche.kernels.cpu.jit import helper, kernel
 from dendsom_avalanche.kernels.cpu.lanes import WIDTH
 from dendsom_avalanche.kernels.cpu.patches import Patch
 
-_FOLD_BELOW = 1e-6  # A smaller scale is folded into its vector, which would otherwise overflow.
+_LONGEST_VECTOR = 1e24  # Before it grows past this, a vector takes its scale into itself.
+_LEAST_KEPT = 2.0**-24  # Even a rate of 1 leaves this trace, or every such step would fold.
 _TINY = 1e-30  # Keeps scales and weights clear of denormal numbers, which are slow.
 
 
@@ -72,30 +73,52 @@ def select_map(books: Codebook, index: int) -> Codebook:
 
 
 @helper
-def best_unit(
-    book: Codebook, patch: Patch, first: int, last: int, dots: np.ndarray
-) -> tuple[int, float32, float32]:
-    """The best of the units [first, last), its score, and the patch's squared norm.
+def dot_products(book: Codebook, patch: Patch, first: int, last: int, dots: np.ndarray) -> float:
+    """Write `vector . x` for the units [first, last), and return the patch's squared norm.
 
-    `first` begins a tile. Each unit's `vector . x` is left in `dots`.
+    `first` begins a tile. Tiles go in pairs, since one alone would wait on its own sums.
     """
+    energy = 0.0
+    for start in range(first, last, 2 * WIDTH):
+        if last - start > WIDTH:
+            energy = _dot_tiles(book, patch, start, True, dots)
+        else:
+            energy = _dot_tiles(book, patch, start, False, dots)
+    return energy
+
+
+@helper
+def _dot_tiles(book: Codebook, patch: Patch, start: int, pair: bool, dots: np.ndarray) -> float32:
     inputs = book.vectors.shape[1]
-    winner, best, energy = first, float32(-np.inf), float32(0)
-    for tile_start in range(first, last, WIDTH):
-        origin = tile_start * inputs - patch.shift * WIDTH
-        sums, energy = lanes.splat(0), float32(0)
-        for k in range(len(patch.values)):
-            value = patch.values[k]
-            weights = lanes.load(book.vectors, origin + patch.positions[k] * WIDTH)
-            sums = lanes.multiply_add(lanes.splat(value), weights, sums)
-            energy += value * value
-        lanes.store(dots, tile_start, sums)
-        gains, offsets = lanes.load(book.gains, tile_start), lanes.load(book.offsets, tile_start)
-        scores = lanes.multiply_add(gains, sums, offsets)
-        top = lanes.largest(scores)
-        if top > best:
-            winner, best = tile_start + lanes.first_equal(scores, lanes.splat(top)), top
-    return winner, best, energy
+    origin = start * inputs - patch.shift * WIDTH
+    sums, next_sums, energy = lanes.splat(0), lanes.splat(0), float32(0)
+    for k in range(len(patch.values)):
+        value, at = lanes.splat(patch.values[k]), origin + patch.positions[k] * WIDTH
+        sums = lanes.multiply_add(value, lanes.load(book.vectors, at), sums)
+        if pair:
+            weights = lanes.load(book.vectors, at + inputs * WIDTH)
+            next_sums = lanes.multiply_add(value, weights, next_sums)
+        energy += patch.values[k] * patch.values[k]
+    lanes.store(dots, start, sums)
+    if pair:
+        lanes.store(dots, start + WIDTH, next_sums)
+    return energy
+
+
+@helper
+def best_unit(book: Codebook, first: int, last: int, dots: np.ndarray) -> tuple[int, float32]:
+    """The lowest unit of the highest score, and that score."""
+    best_start, best = first, float32(-np.inf)
+    for start in range(first, last, WIDTH):
+        top = lanes.largest(_scores(book, start, dots))
+        best_start, best = start if top > best else best_start, max(top, best)
+    return best_start + lanes.first_equal(_scores(book, best_start, dots), lanes.splat(best)), best
+
+
+@helper
+def _scores(book: Codebook, start: int, dots: np.ndarray) -> Any:
+    gains, offsets = lanes.load(book.gains, start), lanes.load(book.offsets, start)
+    return lanes.multiply_add(gains, lanes.load(dots, start), offsets)
 
 
 @helper
@@ -112,10 +135,11 @@ def pull_units(
     """Move each unit in [first, last) towards the patch by its rate. Overwrites `rates`."""
     units = range(uintp(first), uintp(last))
     for unit in units:
-        book.scales[unit] = max(book.scales[unit] * (1.0 - rates[unit]), _TINY)
+        book.scales[unit] = max(book.scales[unit] * max(1.0 - rates[unit], _LEAST_KEPT), _TINY)
     if energy > 0:
+        least_scale = np.sqrt(max(energy, 1.0)) / _LONGEST_VECTOR
         for unit in units:
-            if book.scales[unit] < _FOLD_BELOW and rates[unit] > 0:
+            if book.scales[unit] < least_scale and rates[unit] > 0:
                 _fold(book, unit, dots)
         for unit in units:
             rates[unit] /= book.scales[unit]

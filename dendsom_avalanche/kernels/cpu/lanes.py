@@ -1,7 +1,7 @@
-"""Vector instructions for Numba code, chiefly a vector of 64 floats.
+"""Vector instructions for Numba code, chiefly a vector of 32 floats.
 
-LLVM splits it over the registers of the processor at hand (4 of AVX-512, 8 of AVX2, 16 of NEON),
-so the sums of 64 units stay out of memory while a patch streams past. Arrays must be C-ordered
+LLVM splits it over the registers of the processor at hand (2 of AVX-512, 4 of AVX2, 8 of NEON),
+so a tile's sums stay out of memory while a patch streams past. Arrays must be C-ordered
 with 32-bit elements, and `at` counts elements from their start, unchecked.
 """
 
@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-WIDTH = 64
+WIDTH = 32
 RUN = 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -103,7 +103,7 @@ def first_equal(_: Any, left: Any, right: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         mask = builder.bitcast(builder.fcmp_ordered("==", *arguments), ir.IntType(WIDTH))
-        return builder.cttz(mask, cgutils.false_bit)
+        return builder.zext(builder.cttz(mask, cgutils.false_bit), ir.IntType(64))
 
     return types.int64(_LANES, _LANES), emit
 

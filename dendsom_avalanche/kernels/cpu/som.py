@@ -5,7 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uintp
 
-from dendsom_avalanche.kernels.cpu.codebook import Codebook, best_unit, pull_units, select_map
+from dendsom_avalanche.kernels.cpu.codebook import (
+    Codebook,
+    best_unit,
+    dot_products,
+    pull_units,
+    select_map,
+)
 from dendsom_avalanche.kernels.cpu.jit import helper, kernel
 from dendsom_avalanche.kernels.cpu.patches import Strips, cut_patch
 from dendsom_avalanche.kernels.cpu.team import Member, agree_on_winner
@@ -53,13 +59,12 @@ def present(
         for sample in range(len(rates)):
             for feed in range(len(feeds)):
                 patch = cut_patch(strips, feeds[feed, 2], sample, feeds[feed, 3])
-                winner, score, energy = best_unit(
-                    book, patch, member.first, member.last, scratch.dots
-                )
-                if cosine and energy == 0:  # A blank patch has no direction.
-                    winner = 0
-                elif len(member.board) > 1:
-                    winner = agree_on_winner(member, winner, score)
+                energy = dot_products(book, patch, member.first, member.last, scratch.dots)
+                winner = 0  # A blank patch has no direction.
+                if energy > 0 or not cosine:
+                    winner, score = best_unit(book, member.first, member.last, scratch.dots)
+                    if len(member.board) > 1:
+                        winner = agree_on_winner(member, winner, score)
                 if member.rank == 0:
                     winners[uintp(feeds[feed, 1]), uintp(offset + sample)] = winner
 
