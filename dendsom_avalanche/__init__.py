@@ -4,9 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dendsom_avalanche.learners import RSOM, SOM, DendSOM, PMIClassifier
+    from dendsom_avalanche.learners import (
+        RSOM,
+        SOM,
+        DendSOM,
+        DynamicCompetitive,
+        DynamicGNG,
+        DynamicSOM,
+        PMIClassifier,
+    )
 
-__all__ = ["RSOM", "SOM", "DendSOM", "PMIClassifier"]
+__all__ = [
+    "RSOM",
+    "SOM",
+    "DendSOM",
+    "DynamicCompetitive",
+    "DynamicGNG",
+    "DynamicSOM",
+    "PMIClassifier",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A setting or a file is wrong. The command line prints the message and no traceback."""
 
 
+class Unsuitable(InputError):
+    """A method cannot run on a problem whatever its parameters. It is skipped, with this reason."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = sorted(known)

@@ -60,8 +60,9 @@ class Run(_Frozen):
 
 class Result(_Frozen):
     scores: dict[str, float | None]
+    """The first one ranks the rows. None is a measure that is not defined for this run."""
     costs: dict[str, float]
-    accuracy_matrix: list[list[float]]
+    accuracy_matrix: list[list[float]] = []
 
 
 class Record(_Frozen):

@@ -1,8 +1,16 @@
+import json
 from itertools import count
+
+import numpy as np
 
 from dendsom_avalanche.records import Entry, Record, Result, Run, Setting
 
 _clock = count()
+
+
+def load_golden(shared, name):
+    case = dict(np.load(shared / "golden" / f"{name}.npz", allow_pickle=False))
+    return case, json.loads(str(case["params"]))
 
 
 def record(method="a", accuracy=50.0, *, seed=0, seeds=1, fingerprint="f" * 16, **entry):

@@ -5,17 +5,23 @@ import torch
 import typer
 from threadpoolctl import threadpool_limits
 
-from benchmarks.speed import soms
+from benchmarks.speed import dynamic, soms
+
+BENCHMARKS = {"soms": soms.report, "dynamic": dynamic.report}
 
 
 def main(
+    names: Annotated[
+        list[str] | None, typer.Argument(help="soms or dynamic. Default: both.")
+    ] = None,
     data_dir: Annotated[Path, typer.Option(envvar="DENDSOM_DATA")] = Path("~/.cache/dendsom"),
     rounds: int = 5,
 ) -> None:
     """Print the tables of docs/speed.md. Run nothing else meanwhile."""
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        soms.report(data_dir.expanduser(), rounds)
+        for name in names or BENCHMARKS:
+            BENCHMARKS[name](data_dir.expanduser(), rounds)
 
 
 typer.run(main)

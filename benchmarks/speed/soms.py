@@ -24,9 +24,9 @@ _MINISOM_SAMPLES = 1500
 
 def report(data_dir: Path, rounds: int) -> None:
     stream = split(load_idx("MNIST", data_dir), "class", np.random.default_rng(0), tasks=5)
-    columns = [_measure(learner, stream, rounds) for learner in (DendSOM, SOM)]
-    rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
-    print_table(["Split MNIST, one pass", "DendSOM, 49 maps of 8x8", "SOM, 21x21"], rows)
+    learners = {"DendSOM, 49 maps of 8x8": DendSOM, "SOM, 21x21": SOM}
+    columns = {name: _measure(learner, stream, rounds) for name, learner in learners.items()}
+    print_table("Split MNIST, one pass", columns)
 
 
 def _measure(learner: Any, stream: Stream, rounds: int) -> dict[str, str]:

@@ -32,7 +32,9 @@ def minisom_pass(map_shape: tuple[int, int], samples: np.ndarray, metric: str) -
     return prepare
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for cells in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
+def print_table(title: str, columns: Mapping[str, Mapping[str, str]]) -> None:
+    names = next(iter(columns.values()))
+    rows = [[name, *(column[name] for column in columns.values())] for name in names]
+    for cells in ([title, *columns], ["---"] + ["---:"] * len(columns), *rows):
         print(f"| {' | '.join(cells)} |")
     print()

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from dendsom_avalanche.data import public
+from dendsom_avalanche.data.cora import load_cora
 from dendsom_avalanche.registry import DatasetSource, hookimpl
 
 
@@ -14,5 +15,6 @@ def dendsom_datasets() -> Iterator[DatasetSource]:
         ("cifar10", "32x32 colour objects", partial(public.load_cifar, "CIFAR10")),
         ("cifar100", "32x32 colour objects, 100 classes", partial(public.load_cifar, "CIFAR100")),
         ("svhn", "32x32 colour house numbers", public.load_svhn),
+        ("cora", "2,708 papers as sets of words, in 7 subjects", load_cora),
     ):
         yield DatasetSource(name=name, summary=summary, load=load)

@@ -1,11 +1,11 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
-import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
+from dendsom_avalanche.data.regimes import REGIMES, regime_stream
 from dendsom_avalanche.data.split import split
-from dendsom_avalanche.registry import Dataset, Parameters, Protocol, Stream, hookimpl
+from dendsom_avalanche.registry import Parameters, Protocol, Stream, hookimpl
 
 
 class SplitParameters(Parameters):
@@ -13,10 +13,15 @@ class SplitParameters(Parameters):
     class_order: Literal["fixed", "shuffled"] | list[int | str] = "fixed"
 
 
-def _build(
-    dataset: Dataset, scenario: str, parameters: SplitParameters, random: np.random.Generator
-) -> Stream:
-    return split(dataset, scenario, random, **dict(parameters))
+class RegimeParameters(Parameters):
+    epochs: int = Field(default=4, ge=1, le=100)
+    batches: PositiveInt = 10
+
+
+def _builder(cut: Callable[..., Stream]) -> Callable[..., Stream]:
+    return lambda dataset, scenario, options, random: cut(
+        dataset, scenario, random, **dict(options)
+    )
 
 
 @hookimpl
@@ -24,7 +29,15 @@ def dendsom_protocols() -> Iterator[Protocol]:
     yield Protocol(
         name="split",
         summary="Each task brings new classes: two a task, and at most ten tasks, by default",
-        build=_build,
+        build=_builder(split),
         parameters=SplitParameters,
         defaults=lambda dataset: {"tasks": min(max(len(dataset.classes) // 2, 1), 10)},
+    )
+    yield Protocol(
+        name="clustering",
+        summary="No labels: all samples at once, in random batches, or class after class",
+        build=_builder(regime_stream),
+        parameters=RegimeParameters,
+        scenarios=REGIMES,
+        clustering=True,
     )

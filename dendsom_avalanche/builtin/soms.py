@@ -3,20 +3,14 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-import numpy as np
-from pydantic import BeforeValidator, NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 
 import dendsom_avalanche
+from dendsom_avalanche.builtin.read_out import Pair, blank_sample, pmi_strategy
 from dendsom_avalanche.builtin.tuned import tuned
-from dendsom_avalanche.data.images import to_grey
-from dendsom_avalanche.registry import Context, InputError, Method, Parameters, Problem, hookimpl
-
-Pair = Annotated[
-    tuple[PositiveInt, PositiveInt],
-    BeforeValidator(lambda value: (value, value) if isinstance(value, int) else value),
-]
+from dendsom_avalanche.registry import Context, Method, Parameters, Problem, Unsuitable, hookimpl
 
 # Patch, stride, side of each small map, side of the whole-image map, critical rate.
 _THESIS = {
@@ -75,32 +69,20 @@ def _quantizer(learner: str, parameters: MapParameters, **options: Any) -> Any:
     return getattr(dendsom_avalanche, learner)(**settings, **options)
 
 
-def _blank(parameters: MapParameters, problem: Problem) -> np.ndarray:
-    sample = np.zeros((1, *problem.sample_shape), problem.sample_type)
-    return to_grey(sample) if parameters.grey else sample
-
-
 def _check(learner: str, parameters: MapParameters, problem: Problem) -> None:
-    if learner != "SOM" and len(problem.sample_shape) == 1:
-        raise InputError("it needs images, and the samples are rows of features")
-    _quantizer(learner, parameters).check_settings(_blank(parameters, problem).shape[1:])
+    _quantizer(learner, parameters).check_settings(blank_sample(problem, parameters.grey).shape[1:])
+
+
+def _check_images(learner: str, parameters: MapParameters, problem: Problem) -> None:
+    if len(problem.sample_shape) == 1:
+        raise Unsuitable("it needs images, and the samples are rows of features")
+    _check(learner, parameters, problem)
 
 
 def _build(learner: str, parameters: MapParameters, context: Context) -> Any:
-    from dendsom_avalanche.strategies import LearnerStrategy
-
-    quantizer = _quantizer(
-        learner,
-        parameters,
-        random_state=context.seed,
-        device=context.device,
-        n_jobs=context.threads,
-    )
-    classifier = partial(dendsom_avalanche.PMIClassifier, quantizer, smoothing=parameters.smoothing)
-    blank = _blank(parameters, context)
-    classifier().fit(blank, [0]).predict(blank)  # Loads the kernels before the clock starts.
-    preprocess = to_grey if parameters.grey else None
-    return LearnerStrategy(classifier(), preprocess=preprocess, evaluator=None)
+    options = {"random_state": context.seed, "device": context.device, "n_jobs": context.threads}
+    quantizer = _quantizer(learner, parameters, **options)
+    return pmi_strategy(quantizer, parameters.smoothing, context, parameters.grey)
 
 
 @hookimpl
@@ -118,6 +100,6 @@ def dendsom_methods() -> Iterator[Method]:
             defaults=partial(_defaults, learner),
             presets={"thesis": partial(_thesis, learner)},
             grid={"time_constant": [25, 75, 250, 1000], "map_shape": [8, 13, 21]},
-            check=partial(_check, learner),
+            check=partial(_check if learner == "SOM" else _check_images, learner),
             citation="Pinitas, Dendritic Application to Machine Learning",
         )

@@ -29,7 +29,10 @@ def run(
     suite: Annotated[Path | None, Argument(help="A TOML suite. Flags override it.")] = None,
     dataset: Annotated[list[str] | None, _names("Default: digits.")] = None,
     method: Annotated[list[str] | None, _names("Default: all installed.")] = None,
-    scenario: Annotated[list[str] | None, _names("task, domain or class. Default: all.")] = None,
+    scenario: Annotated[
+        list[str] | None,
+        _names("task, domain or class (default: all three); to cluster, regular, batch or drift."),
+    ] = None,
     seeds: Annotated[int | None, Option(help="Run seeds 0 to N-1. Default: 1.")] = None,
     tasks: Annotated[int | None, Option(help="How many tasks to split the classes into.")] = None,
     class_order: Annotated[str | None, Option(help="fixed, shuffled or a list: [2,0,1].")] = None,

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from dendsom_avalanche.registry import Registry
     from dendsom_avalanche.report import tables
 
+_MOST_ROWS = 40
+
 results = Console(markup=False, emoji=False, highlight=False)
 messages = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
@@ -17,15 +19,17 @@ messages = Console(markup=False, emoji=False, highlight=False, stderr=True, soft
 def show_table(table: "tables.Table") -> None:
     from dendsom_avalanche.report.cells import cells, failures
 
-    header, *rows = cells(table, brief=results.width < 120)
+    header, *rows = cells(table, brief=results.width < 120 or len(table.rows[0].means) > 10)
     columns = [
         Column(name, overflow="fold")
         if name == "Method"
         else Column(name, justify="right", no_wrap=True)
         for name in header
     ]
-    _show(table.title, columns, rows)
-    for failure in failures(table):
+    _show(table.title, columns, rows[:_MOST_ROWS])
+    if len(rows) > _MOST_ROWS:
+        results.print(f"... and {len(rows) - _MOST_ROWS:,} more rows in the Markdown file")
+    for failure in failures(table)[:_MOST_ROWS]:
         results.print(failure)
 
 

@@ -1,13 +1,16 @@
 """A continual-learning problem as plain arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from dendsom_avalanche.errors import InputError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """The samples of one task, in the order in which they are presented.
 
@@ -15,15 +18,19 @@ class Part:
     allowed to see, and so is all 0 outside Task-IL.
     """
 
-    x: np.ndarray
+    x: Any
+    """An array; for clustering, perhaps a sparse one."""
     y: np.ndarray
     task: np.ndarray
 
     def __len__(self) -> int:
         return len(self.y)
 
+    def __getitem__(self, rows: slice | np.ndarray) -> "Part":
+        return Part(self.x[rows], self.y[rows], self.task[rows])
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Stream:
     """What is learnt, part after part, and the test samples of each task."""
 
@@ -38,6 +45,15 @@ class Stream:
 
     def joined(self, random: np.random.Generator) -> "Stream":
         """All training samples shuffled into one part, with the same tests."""
-        order = random.permutation(sum(map(len, self.train)))
-        columns = zip(*((part.x, part.y, part.task) for part in self.train), strict=True)
-        return Stream([Part(*(np.concatenate(column)[order] for column in columns))], self.test)
+        whole = _concatenate(self.train)
+        return Stream([whole[random.permutation(len(whole))]], self.test)
+
+    @cached_property
+    def all_tests(self) -> Part:
+        return _concatenate(self.test)
+
+
+def _concatenate(parts: list[Part]) -> Part:
+    samples, answers, tasks = zip(*((part.x, part.y, part.task) for part in parts), strict=True)
+    stack = sparse.vstack if sparse.issparse(samples[0]) else np.concatenate
+    return Part(stack(samples), np.concatenate(answers), np.concatenate(tasks))

@@ -1,7 +1,7 @@
 """What a learner asks of a back end. Validation, schedules and read-outs stay with the learner."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -86,3 +86,73 @@ class Maps(Protocol):
 
     def search(self, samples: Samples, threads: int) -> np.ndarray:
         """Return the winners and change nothing."""
+
+
+class Growth(NamedTuple):
+    """The rules of a growing neural gas."""
+
+    insert_every: int
+    max_age: int
+    split_factor: float
+    error_decay: float
+    neighbour_ratio: float
+
+
+@dataclass(frozen=True)
+class NetworkLayout:
+    """A network whose rate follows its error: a grid of units, or with `growth` a neural gas."""
+
+    map_shape: tuple[int, int]
+    inputs: int
+    window: int
+    per_unit: bool
+    growth: Growth | None = None
+
+    @property
+    def units(self) -> int:
+        return self.map_shape[0] * self.map_shape[1]
+
+
+class Law(NamedTuple):
+    """A sample's rate is `gain * (median error) ** power`, limited to [least, most].
+
+    Its neighbourhood's radius is `width * rate`. `gains` and `widths` have one value a sample.
+    """
+
+    gains: np.ndarray
+    widths: np.ndarray
+    power: int
+    least: float
+    most: float
+
+
+class Steps(NamedTuple):
+    """For each sample learnt: its winner, its distance from it beforehand, and its rate."""
+
+    winners: np.ndarray
+    errors: np.ndarray
+    rates: np.ndarray
+
+
+class Matches(NamedTuple):
+    """For each sample: its nearest unit, its second nearest, and its distance from the nearest."""
+
+    winners: np.ndarray
+    runners_up: np.ndarray
+    distances: np.ndarray
+
+
+class Network(Protocol):
+    """A back end's working copy of a network. It promises what `Maps` does."""
+
+    def weights(self) -> np.ndarray:
+        """A float32 copy, of shape (units, inputs). The rows of a gas's empty slots are NaN."""
+
+    def graph(self) -> tuple[np.ndarray, np.ndarray]:
+        """A gas's remaining life of each edge, and accumulated error of each unit."""
+
+    def train(self, samples: Samples, law: Law) -> Steps:
+        """Learn the samples in order."""
+
+    def search(self, samples: Samples, threads: int) -> Matches:
+        """Match the samples and change nothing."""

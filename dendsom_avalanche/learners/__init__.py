@@ -1,6 +1,15 @@
 """scikit-learn estimators. They need neither torch nor Avalanche."""
 
+from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
 from dendsom_avalanche.learners.pmi import PMIClassifier
 from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
 
-__all__ = ["RSOM", "SOM", "DendSOM", "PMIClassifier"]
+__all__ = [
+    "RSOM",
+    "SOM",
+    "DendSOM",
+    "DynamicCompetitive",
+    "DynamicGNG",
+    "DynamicSOM",
+    "PMIClassifier",
+]

@@ -23,6 +23,19 @@ def number(
     raise InputError(f"{name} must be a number {lower} and at most {most:g}, not {value!r}")
 
 
+def whole(name: str, value: Any, *, least: int = 1, most: int = 2**63 - 1) -> int:
+    if isinstance(value, Integral) and least <= int(value) <= most:
+        return int(value)
+    bounds = f"from {least} to {most:,}" if most < 2**63 - 1 else f"of at least {least}"
+    raise InputError(f"{name} must be a whole number {bounds}, not {value!r}")
+
+
+def flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def sizes(name: str, value: Any, lengths: tuple[int, ...]) -> tuple[int, ...]:
     """A shape with one of the given numbers of axes."""
     axes = tuple(value) if hasattr(value, "__iter__") else ()

@@ -17,6 +17,7 @@ from dendsom_avalanche.learners.hit_matrix import HitMatrix
 from dendsom_avalanche.learners.som import DendSOM
 
 MOST_COUNTS = 1 << 29
+_NO_TASK = np.iinfo(np.int64).min
 
 
 class PMIClassifier(ClassifierMixin, BaseEstimator):
@@ -28,7 +29,7 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    quantizer : an unfitted `SOM`, `DendSOM` or `RSOM`; by default `DendSOM()`. It is cloned.
+    quantizer : any of the six learners, unfitted; by default `DendSOM()`. It is cloned.
     smoothing : a pseudo-count added to every cell. With 0, the thesis's rule, one zero count
         vetoes a class; if all are vetoed, the first class is the answer.
 
@@ -53,6 +54,7 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
     quantizer_: Any
     classes_: np.ndarray
     hits_: dict[int | None, HitMatrix]
+    _held: tuple[np.ndarray, np.ndarray]  # Labels and tasks of the samples of a warm-up.
 
     def __init__(self, quantizer: Any = None, *, smoothing: float = 0.01) -> None:
         self.quantizer = quantizer
@@ -64,7 +66,7 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, task: Any = None) -> Self:
         """Carry on learning. `classes` is never needed; it only adds columns to the outputs."""
-        return self._learn(X, y, classes, task, afresh=not hasattr(self, "classes_"))
+        return self._learn(X, y, classes, task, afresh=False)
 
     def predict(self, X: Any, task: Any = None) -> np.ndarray:
         """The class of highest PMI."""
@@ -94,11 +96,12 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
         parameters.number("smoothing", self.smoothing, least=0)
         labels = _check_labels(y, X)
         tasks = _check_tasks(task, len(labels))
-        quantizer = clone(self._template()) if afresh else self.quantizer_
-        lessons = quantizer.learn_chunks(X)
-        earlier = [] if afresh else [self.classes_]
+        new = afresh or not hasattr(self, "classes_")
+        quantizer = clone(self._template()) if new else self.quantizer_
+        lessons = quantizer.learn_chunks(X, afresh=afresh)
+        earlier = [] if new else [self.classes_]
         all_classes = unique_labels(labels, *earlier, *([] if classes is None else [classes]))
-        shape = quantizer.layout_.fields.count, quantizer.layout_.units
+        shape = quantizer.n_fields_, quantizer.n_units_
         if shape[0] * shape[1] * len(all_classes) > MOST_COUNTS:
             raise InputError(
                 f"{shape[0]} fields x {shape[1]} units x {len(all_classes)} classes is beyond "
@@ -106,14 +109,16 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
             )
 
         # Nothing has changed up to here, so bad input costs nothing that was learnt.
-        if afresh:
-            self.quantizer_ = quantizer
+        self.quantizer_, self.classes_ = quantizer, all_classes
+        if new or quantizer.held:
             self.hits_ = {}
-        self.classes_ = all_classes
+        if quantizer.held:  # Its warm-up starts over, and so do the counts.
+            labels, tasks = map(np.concatenate, zip(self._held, (labels, tasks), strict=True))
         for rows, winners in lessons:
-            for name, chosen in _by_task(tasks, rows):
+            for name, chosen in _by_task(tasks[rows]):
                 hits = self.hits_.setdefault(name, HitMatrix(*shape, labels.dtype))
                 hits.count(winners[chosen], labels[rows][chosen])
+        self._held = labels[: quantizer.held].copy(), tasks[: quantizer.held].copy()
         return self
 
     def _scores(self, X: Any, task: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -126,7 +131,7 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
         for rows, winners in searches:
             scores = np.full((len(winners), len(self.classes_)), -np.inf)
             possible = np.zeros(scores.shape, bool)
-            for name, chosen in _by_task(tasks, rows):
+            for name, chosen in _by_task(tasks[rows]):
                 if name not in matrices:
                     raise InputError(f"task {name} was never trained; known: {list(matrices)}")
                 columns = np.searchsorted(self.classes_, matrices[name].classes)
@@ -150,7 +155,9 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
         if self.quantizer is None:
             return DendSOM()
         if not hasattr(self.quantizer, "learn_chunks"):
-            raise InputError(f"quantizer must be a SOM, DendSOM or RSOM, not {self.quantizer!r}")
+            raise InputError(
+                f"quantizer must be one of this package's learners, not {self.quantizer!r}"
+            )
         return self.quantizer
 
     @property
@@ -188,20 +195,19 @@ def _check_labels(y: Any, X: Any) -> np.ndarray:
     return labels
 
 
-def _check_tasks(task: Any, count: int) -> np.ndarray | None:
-    if task is None:
-        return None
-    tasks = np.asarray(task)
+def _check_tasks(task: Any, count: int) -> np.ndarray:
+    tasks = np.asarray(_NO_TASK if task is None else task)
     if tasks.dtype.kind not in "iu" or tasks.shape not in ((), (count,)):
         raise InputError(
             f"task must be one whole number or {count}, not {tasks.dtype} of shape {tasks.shape}"
         )
-    return np.broadcast_to(tasks, count)
+    return np.broadcast_to(tasks.astype(np.int64, copy=False), count)
 
 
-def _by_task(tasks: np.ndarray | None, rows: slice) -> list[tuple[int | None, Any]]:
-    """Each task among the rows, with an index that picks its samples out of them."""
-    if tasks is None:
-        return [(None, slice(None))]
-    names = np.unique(tasks[rows]).tolist()
-    return [(name, tasks[rows] == name if len(names) > 1 else slice(None)) for name in names]
+def _by_task(tasks: np.ndarray) -> list[tuple[int | None, Any]]:
+    """Each task, with an index that picks its samples."""
+    names = np.unique(tasks).tolist()
+    return [
+        (None if name == _NO_TASK else name, tasks == name if len(names) > 1 else slice(None))
+        for name in names
+    ]

@@ -11,20 +11,35 @@ from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels import Samples
 from dendsom_avalanche.kernels.interface import LARGEST_INPUT
 
-_CHUNK_SAMPLES = 8192
+_CHUNK_SAMPLES = 16384
 _CHUNK_VALUES = 1 << 23
+
+
+def is_plain(X: Any) -> bool:
+    """Whether scikit-learn's checks, which take longer than a small call, would find nothing."""
+    return (
+        type(X) in (np.ndarray, sparse.csr_array, sparse.csr_matrix)
+        and X.dtype.kind in "biuf"
+        and X.ndim > 1
+        and 0 not in X.shape
+    )
 
 
 def check_samples(X: Any, *, accept_sparse: bool, name: str = "X") -> Any:
     """X as a numeric array or CSR matrix, with values that the kernels can take."""
-    X = check_array(
-        X,
-        accept_sparse="csr" if accept_sparse else False,
-        allow_nd=True,
-        ensure_all_finite=False,
-        input_name=name,
-    )
-    values = X.data if sparse.issparse(X) else X
+    if not is_plain(X) or (sparse.issparse(X) and not accept_sparse):
+        X = check_array(
+            X,
+            accept_sparse="csr" if accept_sparse else False,
+            allow_nd=True,
+            ensure_all_finite=False,
+            input_name=name,
+        )
+    values = X
+    if sparse.issparse(X):
+        values = X.data
+        if X.nnz and not 0 <= X.indices.min() <= X.indices.max() < X.shape[1]:
+            raise InputError(f"{name} has a column index outside its {X.shape[1]} columns")
     if values.size and values.dtype != np.uint8:
         extreme = np.maximum(-float(values.min()), float(values.max()))
         if not np.isfinite(extreme):
@@ -37,25 +52,55 @@ def check_samples(X: Any, *, accept_sparse: bool, name: str = "X") -> Any:
     return X
 
 
-def chunks(X: Any, outputs_per_sample: int) -> Iterator[tuple[slice, Samples]]:
+def check_init(init: Any, shape: tuple[int, ...]) -> np.ndarray:
+    if np.shape(init) != shape:
+        raise InputError(f"init has the shape {np.shape(init)}, not {shape}")
+    weights = check_samples(init, accept_sparse=False, name="init")
+    return weights / (255 if weights.dtype == np.uint8 else 1)
+
+
+def chunks(
+    X: Any, outputs_per_sample: int, origin: np.ndarray | None = None
+) -> Iterator[tuple[slice, Samples]]:
     """Yield each chunk's rows and its samples, flattened and in a type that the kernels read."""
-    count = X.shape[0]
-    width = X.nnz // count + 1 if sparse.issparse(X) else X[0].size
+    count, is_sparse = X.shape[0], sparse.issparse(X)
+    width = X.size // count + 1
     size = min(_CHUNK_SAMPLES, _CHUNK_VALUES // max(width, 8 * outputs_per_sample) + 1)
     for start in range(0, count, size):
         rows = slice(start, min(start + size, count))
-        yield rows, _sparse_rows(X[rows]) if sparse.issparse(X) else _dense_rows(X[rows])
+        chunk = X if size >= count else X[rows]
+        if not is_sparse:
+            chunk = chunk.reshape(len(chunk), -1)
+        if origin is not None:
+            chunk = shifted(_as_floats(chunk, np.float64), origin)
+        if is_sparse:
+            yield rows, _canonical(_as_floats(chunk, np.float32))
+        else:
+            yield (
+                rows,
+                np.ascontiguousarray(chunk, np.uint8 if chunk.dtype == np.uint8 else np.float32),
+            )
 
 
-def _dense_rows(array: np.ndarray) -> np.ndarray:
-    dtype = np.uint8 if array.dtype == np.uint8 else np.float32
-    return np.ascontiguousarray(array, dtype).reshape(len(array), -1)
+def shifted(rows: Any, origin: np.ndarray | None) -> Any:
+    """Rows of floats less the origin. Sparse ones stay sparse."""
+    if origin is None:
+        return rows
+    if not sparse.issparse(rows):
+        return rows - origin
+    return rows - sparse.csr_array(np.ones((rows.shape[0], 1))) @ sparse.csr_array(origin[None])
 
 
-def _sparse_rows(matrix: Any) -> Any:
-    rows = matrix.astype(np.float32)
-    rows.check_format()  # The kernels trust the column indices.
-    rows.sum_duplicates()
-    if matrix.dtype == np.uint8:
-        rows.data /= 255
-    return rows
+def _as_floats(rows: Any, dtype: type) -> Any:
+    floats = rows.astype(dtype, copy=False)
+    if rows.dtype == np.uint8:
+        values = floats.data if sparse.issparse(floats) else floats
+        values /= 255
+    return floats
+
+
+def _canonical(matrix: Any) -> Any:
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels import Fields
 from dendsom_avalanche.learners import parameters
-from dendsom_avalanche.learners.base import MapLearner
+from dendsom_avalanche.learners.map_learner import MapLearner
 
 
 class SOM(MapLearner):

@@ -1,9 +1,11 @@
 """The plugin API: everything that a plugin needs is imported from here."""
 
 from dendsom_avalanche.data import Dataset, Part, Stream
-from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.errors import InputError, Unsuitable
 from dendsom_avalanche.registry.declarations import (
     SCENARIOS,
+    Clusterer,
+    Contender,
     Context,
     DatasetSource,
     Method,
@@ -17,6 +19,8 @@ from dendsom_avalanche.registry.loading import Registry, installed
 
 __all__ = [
     "SCENARIOS",
+    "Clusterer",
+    "Contender",
     "Context",
     "Dataset",
     "DatasetSource",
@@ -29,6 +33,7 @@ __all__ = [
     "Protocol",
     "Registry",
     "Stream",
+    "Unsuitable",
     "hookimpl",
     "installed",
 ]

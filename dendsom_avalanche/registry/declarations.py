@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from dendsom_avalanche.data import Dataset, Stream
+from dendsom_avalanche.data.regimes import REGIMES
 from dendsom_avalanche.errors import InputError, unknown
 
 SCENARIOS = ("task", "domain", "class")
@@ -55,6 +56,7 @@ class Problem:
     """The answers are 0 to `outputs - 1`."""
     tasks: int
     training_samples: int
+    test_samples: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,11 +80,11 @@ class Declaration:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(Declaration):
-    """A continual-learning method. The harness builds it, feeds it, times it and scores it."""
+class Contender(Declaration):
+    """What competes in a table. The harness builds it, feeds it, times it and scores it."""
 
     build: Callable[[Any, Context], Any]
-    """Make a fresh Avalanche strategy from the parameters. Not timed."""
+    """Make a fresh one from the parameters. Not timed."""
     version: int = 1
     """Raise it whenever the results change, so that old and new never share a row."""
     parameters: type[Parameters] = Parameters
@@ -93,15 +95,32 @@ class Method(Declaration):
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """The values worth trying on validation data."""
     check: Callable[[Any, Problem], object] | None = None
-    """Raise `InputError` if the parameters do not suit the problem. Called before any run."""
-    scenarios: tuple[str, ...] = SCENARIOS
+    """Called before any run. Raise `InputError` for bad parameters, or `Unsuitable` to skip."""
+    scenarios: tuple[str, ...]
     citation: str = ""
-    joint: bool = False
-    """Whether it gets all tasks at once."""
     bound: bool = False
     """Whether it is a yardstick that stands outside the ranking."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Contender):
+    """A continual-learning method. `build` makes an Avalanche strategy."""
+
+    scenarios: tuple[str, ...] = SCENARIOS
+    joint: bool = False
+    """Whether it gets all tasks at once."""
     stored_samples: Callable[[Any], int] | None = None
     """Count the samples that a trained strategy keeps outside Avalanche datasets."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clusterer(Contender):
+    """A clustering method. `build` makes an estimator in scikit-learn's style.
+
+    It learns by `partial_fit`, or else by `fit`, and then has `cluster_centers_` or `labels_`.
+    """
+
+    scenarios: tuple[str, ...] = REGIMES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +137,8 @@ class Protocol(Declaration):
     """Takes the dataset, the scenario, the parameters and the run's generator."""
     parameters: type[Parameters] = Parameters
     defaults: Callable[[Dataset], Mapping[str, Any]] = _no_defaults
+    clustering: bool = False
+    """Whether its streams are for clusterers, and not for methods."""
     scenarios: tuple[str, ...] = SCENARIOS
 
 

@@ -4,7 +4,13 @@ from collections.abc import Iterable
 
 import pluggy
 
-from dendsom_avalanche.registry.declarations import DatasetSource, Method, Metric, Protocol
+from dendsom_avalanche.registry.declarations import (
+    Clusterer,
+    DatasetSource,
+    Method,
+    Metric,
+    Protocol,
+)
 
 PROJECT = "dendsom_avalanche"
 
@@ -14,6 +20,11 @@ _hookspec = pluggy.HookspecMarker(PROJECT)
 
 @_hookspec
 def dendsom_methods() -> Iterable[Method]:
+    raise NotImplementedError
+
+
+@_hookspec
+def dendsom_clusterers() -> Iterable[Clusterer]:
     raise NotImplementedError
 
 

@@ -9,6 +9,7 @@ import pluggy
 from dendsom_avalanche.errors import InputError, one_line, unknown
 from dendsom_avalanche.registry import hooks
 from dendsom_avalanche.registry.declarations import (
+    Clusterer,
     DatasetSource,
     Declaration,
     Method,
@@ -49,6 +50,7 @@ class Catalogue(dict[str, Kind], Generic[Kind]):
 class Registry:
     def __init__(self, plugins: list[EntryPoint]) -> None:
         self.methods = Catalogue("method", Method)
+        self.clusterers = Catalogue("clusterer", Clusterer)
         self.datasets = Catalogue("dataset", DatasetSource)
         self.protocols = Catalogue("protocol", Protocol)
         self.metrics = Catalogue("metric", Metric)
@@ -64,7 +66,11 @@ class Registry:
 
     @property
     def catalogues(self) -> list[Catalogue[Any]]:
-        return [self.methods, self.datasets, self.protocols, self.metrics]
+        return [self.methods, self.clusterers, self.datasets, self.protocols, self.metrics]
+
+    def contenders(self, protocol: str) -> Catalogue[Any]:
+        """The methods or the clusterers: whichever a protocol is for."""
+        return self.clusterers if self.protocols[protocol].clustering else self.methods
 
     def module_of(self, declaration: Declaration) -> str:
         """The plugin module that offered a declaration."""

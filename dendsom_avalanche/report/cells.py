@@ -9,33 +9,76 @@ def _size(size: float) -> str:
     return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"
 
 
-_COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1e3:.0f} ms"
+
+
+COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "accuracy": ("Accuracy", "{:.2f}".format),
     "average_accuracy": ("Average", "{:.2f}".format),
     "forgetting": ("Forgetting", "{:z.2f}".format),
     "backward_transfer": ("Transfer", "{:z.2f}".format),
-    "train_seconds": ("Train", "{:.2f} s".format),
-    "test_seconds": ("Test", "{:.2f} s".format),
+    "purity": ("Purity", "{:.3f}".format),
+    "mean_purity": ("Mean purity", "{:.3f}".format),
+    "mse": ("MSE", "{:#.4g}".format),
+    "quantization_error": ("Distance", "{:#.4g}".format),
+    "calinski_harabasz": ("CH", "{:#.4g}".format),
+    "silhouette": ("Silhouette", "{:z.3f}".format),
+    "dunn": ("Dunn", "{:.3f}".format),
+    "davies_bouldin": ("DB", "{:.3f}".format),
+    "topographic_error": ("Topographic", "{:.3f}".format),
+    "mse_early": ("MSE early", "{:#.4g}".format),
+    "mse_current": ("MSE current", "{:#.4g}".format),
+    "mse_earlier": ("MSE earlier", "{:#.4g}".format),
+    "clusters": ("Clusters", "{:.1f}".format),
+    "train_seconds": ("Train", _duration),
+    "test_seconds": ("Test", _duration),
     "state_bytes": ("State", _size),
     "stored_samples": ("Stored", "{:,.0f}".format),
     "passes": ("Passes", "{:.2g}".format),
 }
-_DETAILS = ("average_accuracy", "backward_transfer", "test_seconds", "passes")
-
-LEGEND = (
-    "Accuracy is the final mean over tasks in percent, with a 95% interval over seeds. Average "
-    "is the mean along the stream, and Transfer is backward transfer. State is all that a method "
-    "keeps, its stored samples included. Passes counts how often a task's samples were read "
-    "while it was learnt. Bounds and incomplete rows have no rank."
+_ESSENTIALS = (
+    "accuracy",
+    "forgetting",
+    "purity",
+    "mse",
+    "silhouette",
+    "train_seconds",
+    "state_bytes",
+    "stored_samples",
 )
+
+_LEGENDS = {
+    "accuracy": (
+        "Accuracy is the final mean over tasks in percent. Average is the mean along the stream, "
+        "and Transfer is backward transfer. State is all that a method keeps, its stored samples "
+        "included. Passes counts how often a task's samples were read while it was learnt."
+    ),
+    "purity": (
+        "Purity is pooled over samples, and Mean purity is the mean over clusters. Distance is the "
+        "mean distance to the prototype. CH is Calinski-Harabasz, and DB is Davies-Bouldin."
+    ),
+}
+
+
+def legend(tables: list[Table]) -> str:
+    shown = {name for table in tables for row in table.rows for name in row.means}
+    return " ".join(
+        [
+            *(text for name, text in _LEGENDS.items() if name in shown),
+            "Figures are means over seeds, and ± gives a 95% interval. A dash is a measure that is "
+            "not defined. Bounds and incomplete rows have no rank.",
+        ]
+    )
 
 
 def cells(table: Table, *, brief: bool = False) -> list[list[str]]:
     """The header, and then each row. A brief table fits a narrow terminal."""
     present = dict.fromkeys(name for row in table.rows for name in row.means)
-    names = [name for name in {**_COLUMNS, **present} if name in present or name == "accuracy"]
-    names = [name for name in names if not (brief and name in _DETAILS)]
-    header = ["#", "Method", *(_COLUMNS.get(name, [name])[0] for name in names), "Seeds"]
+    names = [name for name in {**COLUMNS, **present} if name in present]
+    names = [name for name in names if not brief or name in _ESSENTIALS or name not in COLUMNS]
+    names = names or ["Result"]
+    header = ["#", "Method", *(COLUMNS.get(name, [name])[0] for name in names), "Seeds"]
     return [list(map(str, header)), *(_row_cells(row, names) for row in table.rows)]
 
 
@@ -60,9 +103,9 @@ def _cell(row: Row, name: str) -> str:
     mean, margin = row.means.get(name), row.margins.get(name)
     if mean is None:
         return "-"
-    show = _COLUMNS[name][1] if name in _COLUMNS else "{:.4g}".format
+    show = COLUMNS[name][1] if name in COLUMNS else "{:.4g}".format
     return (
         f"{show(mean)} ± {show(margin)}"
-        if name == "accuracy" and margin is not None
+        if name in ("accuracy", "purity") and margin is not None
         else show(mean)
     )

@@ -7,12 +7,12 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from dendsom_avalanche.report.cells import LEGEND, cells, failures
+from dendsom_avalanche.report.cells import cells, failures, legend
 from dendsom_avalanche.report.tables import Table
 
 
 def to_markdown(tables: list[Table]) -> str:
-    lines = ["# Leaderboard", "", LEGEND]
+    lines = ["# Leaderboard", "", legend(tables)]
     for table in tables:
         header, *rows = ("| " + " | ".join(map(_escape, row)) + " |" for row in cells(table))
         rule = "| ---: | --- |" + " ---: |" * (header.count(" | ") - 1)

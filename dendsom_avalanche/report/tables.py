@@ -10,7 +10,14 @@ from scipy.special import stdtrit
 
 from dendsom_avalanche.records import Entry, Record, Setting, canonical, newest
 
-SCENARIO_TITLES = {"task": "Task-IL", "domain": "Domain-IL", "class": "Class-IL"}
+SCENARIO_TITLES = {
+    "task": "Task-IL",
+    "domain": "Domain-IL",
+    "class": "Class-IL",
+    "regular": "regular regime",
+    "batch": "batch regime",
+    "drift": "drift regime",
+}
 
 
 @dataclass
@@ -26,6 +33,11 @@ class Row:
     margins: dict[str, float | None]
     """Half the width of each score's 95% interval."""
     rank: int | None = None
+
+    @property
+    def lead(self) -> float | None:
+        """The score that ranks it: accuracy, or for clustering purity."""
+        return next(iter(self.means.values()), None)
 
 
 @dataclass
@@ -59,7 +71,7 @@ def _table(groups: list[list[Record]]) -> Table:
     ranked = [row for row in rows if row.means and not row.entry.bound]
     first_places: dict[float | None, int] = {}
     for place, row in enumerate(ranked, 1):
-        row.rank = first_places.setdefault(row.means["accuracy"], place)
+        row.rank = first_places.setdefault(row.lead, place)
     options = ", ".join(f"{name.replace('_', ' ')} {v}" for name, v in setting.options.items())
     title = f"{setting.dataset}, {SCENARIO_TITLES.get(setting.scenario, setting.scenario)}"
     title += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
@@ -67,7 +79,7 @@ def _table(groups: list[list[Record]]) -> Table:
 
 
 def _row_order(row: Row) -> tuple[bool, bool, float, str]:
-    return not row.means, row.entry.bound, -(row.means.get("accuracy") or 0), row.label
+    return not row.means, row.entry.bound, -(row.lead or 0), row.label
 
 
 def _labels(entries: list[Entry]) -> list[str]:

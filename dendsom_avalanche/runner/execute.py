@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from dendsom_avalanche.errors import one_line
 from dendsom_avalanche.records import Record, Result, Run
-from dendsom_avalanche.registry import Context, installed
+from dendsom_avalanche.registry import Clusterer, Context, installed
 from dendsom_avalanche.runner.problems import describe, make_stream
 
 
@@ -38,16 +38,21 @@ def _attempt(run: Run, data_dir: Path) -> Outcome:
 
 def _compute(run: Run, data_dir: Path) -> Result:
     registry = installed()
-    method = registry.methods[run.entry.method]
-    parameters = method.parameters.parse(run.entry.parameters, method.name)
+    contender = registry.contenders(run.setting.protocol)[run.entry.method]
+    parameters = contender.parameters.parse(run.entry.parameters, contender.name)
     stream = make_stream(run.setting, run.seed, data_dir)
     problem = describe(run.setting, stream)
     context = Context(**vars(problem), seed=run.seed, device=run.device, threads=run.threads)
+    # Each kind of experiment is imported here, since clustering needs no torch.
+    if isinstance(contender, Clusterer):
+        from dendsom_avalanche.experiments.clustering import run_clustering
+
+        return run_clustering(contender, parameters, stream, context)
     with _quiet_avalanche():
         from dendsom_avalanche.experiments.continual import run_continual
 
         metrics = [registry.metrics[name] for name in run.metrics]
-        return run_continual(method, parameters, stream, context, metrics)
+        return run_continual(contender, parameters, stream, context, metrics)
 
 
 @contextmanager

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dendsom_avalanche.errors import InputError, unknown
+from dendsom_avalanche.errors import InputError, Unsuitable, unknown
 from dendsom_avalanche.kernels import resolve_device
 from dendsom_avalanche.records import Entry, Run, Setting
-from dendsom_avalanche.registry import Method, Problem, installed
+from dendsom_avalanche.registry import Contender, Problem, Protocol, installed
 from dendsom_avalanche.runner.keys import row_key
 from dendsom_avalanche.runner.problems import describe, load_dataset, make_stream
 from dendsom_avalanche.runner.suite import MethodChoice, Suite
 
 MOST_RUNS = 1_000_000
-STANDARD_METRICS = ("accuracy", "average_accuracy", "forgetting", "backward_transfer")
+STANDARD_METRICS = ["accuracy", "average_accuracy", "forgetting", "backward_transfer"]
 
 
 @dataclass
@@ -27,61 +27,68 @@ class Plan:
 def make_plan(suite: Suite, overrides: Mapping[str, Any], data_dir: Path, threads: int) -> Plan:
     """`overrides` maps "parameter" or "method.parameter" to a value that beats the suite's."""
     registry = installed()
-    choices = _choices(suite, overrides)
-    scenarios = _scenarios(suite)
+    protocol, scenarios = _protocol_and_scenarios(suite)
+    contenders = registry.contenders(protocol.name)
+    choices = _choices(suite, contenders, overrides)
     device = resolve_device(suite.device)
-    metrics = list(dict.fromkeys([*STANDARD_METRICS, *suite.metrics]))
-    modules = [registry.module_of(registry.protocols[suite.protocol.name])]
-    modules += [registry.module_of(registry.metrics[name]) for name in metrics]
-    datasets = [registry.datasets[name].name for name in suite.datasets]
+    if protocol.clustering and suite.metrics:
+        raise InputError("metrics are functions of an accuracy matrix, and clustering has none")
+    metrics = [] if protocol.clustering else list(dict.fromkeys(STANDARD_METRICS + suite.metrics))
+    modules = [
+        registry.module_of(used) for used in (protocol, *(registry.metrics[m] for m in metrics))
+    ]
+    datasets = [registry.datasets[name].name for name in dict.fromkeys(suite.datasets)]
     total = len(datasets) * len(scenarios) * sum(choice.size for choice in choices) * suite.seeds
     if total > MOST_RUNS:
         raise InputError(f"the suite has {total:,} runs, beyond the limit of {MOST_RUNS:,}")
 
-    plan, rows = Plan(), {}
-    for setting in _settings(suite, datasets, scenarios, data_dir):
-        problem = describe(setting, make_stream(setting, 0, data_dir))
+    plan = Plan()
+    for setting in _settings(suite, protocol, datasets, scenarios, data_dir):
+        problem, rows = describe(setting, make_stream(setting, 0, data_dir)), {}
         for choice in choices:
-            method = registry.methods[choice.name]
-            if setting.scenario not in method.scenarios:
-                supported = ", ".join(method.scenarios)
-                plan.skipped.append(f"{method.name} in {setting.scenario}: it runs in {supported}")
-                continue
-            for values in choice.combinations():
-                entry = _entry(method, problem, suite.preset, values)
-                key = row_key(
-                    setting, entry, metrics, device, [*modules, registry.module_of(method)]
+            method = contenders[choice.name]
+            sources = [*modules, registry.module_of(method)]
+            try:
+                for values in choice.combinations():
+                    entry = _entry(method, problem, suite.preset, values)
+                    rows[row_key(setting, entry, metrics, device, sources)] = entry
+            except Unsuitable as reason:
+                plan.skipped.append(
+                    f"{method.name} on {setting.dataset}, {setting.scenario}: {reason}"
                 )
-                rows[key] = setting, entry
-    plan.runs = [
-        Run(
-            key=f"{key}-{seed}",
-            setting=setting,
-            entry=entry,
-            seed=seed,
-            planned_seeds=suite.seeds,
-            metrics=metrics,
-            device=device,
-            threads=threads,
-        )
-        for key, (setting, entry) in rows.items()
-        for seed in range(suite.seeds)
-    ]
+        shared: dict[str, Any] = {
+            "planned_seeds": suite.seeds,
+            "metrics": metrics,
+            "device": device,
+            "threads": threads,
+        }
+        # Seed by seed, so that one stream serves many runs.
+        plan.runs += [
+            Run(key=f"{key}-{seed}", setting=setting, entry=entry, seed=seed, **shared)
+            for seed in range(suite.seeds)
+            for key, entry in rows.items()
+        ]
     if not plan.runs:
         raise InputError(f"nothing to run; skipped {plan.skipped[0]}")
     return plan
 
 
-def _scenarios(suite: Suite) -> list[str]:
-    supported = installed().protocols[suite.protocol.name].scenarios
+def _protocol_and_scenarios(suite: Suite) -> tuple[Protocol, list[str]]:
+    protocols = installed().protocols
+    candidates = [protocols[suite.protocol.name]] if suite.protocol.name else protocols.values()
+    known = {scenario for protocol in candidates for scenario in protocol.scenarios}
     for scenario in suite.scenarios:
-        if scenario not in supported:
-            raise unknown("scenario", scenario, supported)
-    return suite.scenarios or list(supported)
+        if scenario not in known:
+            raise unknown("scenario", scenario, known)
+    for protocol in candidates:
+        if set(suite.scenarios) <= set(protocol.scenarios):
+            return protocol, list(dict.fromkeys(suite.scenarios or protocol.scenarios))
+    raise InputError(f"no protocol has all of the scenarios {', '.join(suite.scenarios)}")
 
 
-def _choices(suite: Suite, overrides: Mapping[str, Any]) -> list[MethodChoice]:
-    methods = installed().methods
+def _choices(
+    suite: Suite, methods: Mapping[str, Contender], overrides: Mapping[str, Any]
+) -> list[MethodChoice]:
     presets = {preset for method in methods.values() for preset in method.presets}
     if suite.preset is not None and suite.preset not in presets:
         raise unknown("preset", suite.preset, presets)
@@ -107,9 +114,8 @@ def _choices(suite: Suite, overrides: Mapping[str, Any]) -> list[MethodChoice]:
 
 
 def _settings(
-    suite: Suite, datasets: list[str], scenarios: list[str], data_dir: Path
+    suite: Suite, protocol: Protocol, datasets: list[str], scenarios: list[str], data_dir: Path
 ) -> Iterator[Setting]:
-    protocol = installed().protocols[suite.protocol.name]
     for name in datasets:
         dataset = load_dataset(name, suite.scored_on, data_dir)
         options = {**protocol.defaults(dataset), **suite.protocol.model_dump(exclude={"name"})}
@@ -124,7 +130,11 @@ def _settings(
             )
 
 
-def _entry(method: Method, problem: Problem, preset: str | None, values: dict[str, Any]) -> Entry:
+def _entry(
+    method: Contender, problem: Problem, preset: str | None, values: dict[str, Any]
+) -> Entry:
+    if problem.scenario not in method.scenarios:
+        raise Unsuitable(f"its scenarios are {', '.join(method.scenarios)}")
     defaults = dict(method.defaults(problem))
     from_preset = method.presets[preset](problem) if preset and preset in method.presets else {}
     parameters = method.parameters.parse({**defaults, **from_preset, **values}, method.name)
@@ -132,6 +142,8 @@ def _entry(method: Method, problem: Problem, preset: str | None, values: dict[st
         try:
             method.check(parameters, problem)
         except InputError as error:
+            if isinstance(error, Unsuitable):
+                raise
             raise InputError(f"{method.name} on {problem.dataset}: {error}") from error
     resolved = parameters.model_dump(mode="json")
     usual = method.parameters.parse(defaults, method.name).model_dump(mode="json")

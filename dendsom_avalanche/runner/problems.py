@@ -17,6 +17,12 @@ def load_dataset(name: str, scored_on: str, data_dir: Path) -> Dataset:
 
 def make_stream(setting: Setting, seed: int, data_dir: Path) -> Stream:
     """The stream of a seed: the same for every method."""
+    return _latest_stream(setting.model_dump_json(), seed, data_dir)
+
+
+@lru_cache(maxsize=1)
+def _latest_stream(setting_text: str, seed: int, data_dir: Path) -> Stream:
+    setting = Setting.model_validate_json(setting_text)
     dataset = load_dataset(setting.dataset, setting.scored_on, data_dir)
     if dataset.fingerprint != setting.fingerprint:
         raise RuntimeError(f"{setting.dataset} is not the same data as when the suite began")
@@ -34,4 +40,5 @@ def describe(setting: Setting, stream: Stream) -> Problem:
         outputs=max(int(part.y.max()) for part in stream.train) + 1,
         tasks=len(stream.test),
         training_samples=sum(map(len, stream.train)),
+        test_samples=sum(map(len, stream.test)),
     )

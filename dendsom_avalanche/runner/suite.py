@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.registry import Parameters
+from dendsom_avalanche.runner.grid import Axis
 
 Names = Annotated[
     list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
@@ -22,7 +23,7 @@ class MethodChoice(Parameters):
 
     name: str
     parameters: dict[str, Any] = Field(default_factory=dict)
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    grid: dict[str, Axis] = Field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -38,7 +39,8 @@ class ProtocolChoice(Parameters):
 
     model_config = ConfigDict(extra="allow")
 
-    name: str = "split"
+    name: str | None = None
+    """By default "split", or whichever has the scenarios that are asked for."""
 
 
 class Suite(Parameters):

@@ -25,6 +25,7 @@ def run(digits):
             outputs=10,
             tasks=2,
             training_samples=len(digits.train_y),
+            test_samples=len(digits.test_y),
             seed=seed,
             device="cpu",
             threads=1,

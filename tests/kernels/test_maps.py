@@ -26,7 +26,7 @@ def device(request):
 
 @pytest.fixture
 def _eager_threads(monkeypatch):
-    monkeypatch.setattr(cpu_maps, "_PRODUCTS_PER_THREAD", 1)
+    monkeypatch.setattr("dendsom_avalanche.kernels.cpu.threads._PRODUCTS_PER_THREAD", 1)
     monkeypatch.setattr(cpu_maps, "_WEIGHTS_PER_MEMBER", 1)
 
 
@@ -139,13 +139,13 @@ def test_long_blanks_then_huge_values_stay_finite(device, cosine, rate):
 def test_a_failing_thread_does_not_leave_its_team_waiting(monkeypatch, failing_rank):
     layout = Layout(Fields.whole(20), (14, 14), True, cosine=False)
     weights, samples, rates, radii = problem(layout, 50)
-    present = cpu_maps.CpuMaps._present
+    present = cpu_maps.Maps._present
 
     def fail_one(*arguments, member):
         if member.rank == failing_rank:
             raise MemoryError
         present(*arguments, member=member)
 
-    monkeypatch.setattr(cpu_maps.CpuMaps, "_present", fail_one)
+    monkeypatch.setattr(cpu_maps.Maps, "_present", fail_one)
     with pytest.raises(MemoryError):
         create_maps(weights, layout, "cpu").train(samples, rates, radii, 3)

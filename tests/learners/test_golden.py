@@ -1,13 +1,12 @@
 """The outputs of the thesis's own program, matched by the tuned kernels and by the reference."""
 
-import json
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dendsom_avalanche import SOM, DendSOM, PMIClassifier
 from tests import reference
+from tests.factories import load_golden
 
 # The case `a_dend_quirk_tie` is left out: it pins a tie rule that can pick a unit that is not best.
 CASES = [
@@ -22,11 +21,6 @@ CASES = [
     "a_som_cosine",
     "a_som_euclidean",
 ]
-
-
-def load(shared, name):
-    case = dict(np.load(shared / "golden" / f"{name}.npz", allow_pickle=False))
-    return case, json.loads(str(case["params"]))
 
 
 def learner(name, params, weights):
@@ -51,7 +45,7 @@ def targets_and_tasks(labels, scenario):
 
 @pytest.mark.parametrize("name", CASES)
 def test_tuned_path_matches_the_authors_program(shared, name):
-    case, params = load(shared, name)
+    case, params = load_golden(shared, name)
     weights, start = case["w0"], 0
     for length in params["call_lengths"]:  # Each of their calls is a new learner.
         rows = slice(start, start + length)
@@ -89,7 +83,7 @@ def replay_in_reference(case, params):
 
 @pytest.mark.parametrize("name", [*CASES, "a_dend_near_ties"])
 def test_reference_matches_the_authors_program(shared, name):
-    case, params = load(shared, name)
+    case, params = load_golden(shared, name)
     patches, settings = replay_in_reference(case, params)
     weights, _, regrets = reference.train(case["w0"], patches, *settings, forced=case["bmu"])
     assert regrets.max() < 1e-12
@@ -98,7 +92,7 @@ def test_reference_matches_the_authors_program(shared, name):
 
 def test_tuned_path_differs_only_in_near_ties(shared):
     """The kernels cannot be told a winner, so each step starts from the stored history."""
-    case, params = load(shared, "a_dend_near_ties")
+    case, params = load_golden(shared, "a_dend_near_ties")
     patches, (*geometry, rates, radii) = replay_in_reference(case, params)
     weights = case["w0"]
     for step in range(len(patches)):

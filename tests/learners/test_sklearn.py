@@ -4,7 +4,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from dendsom_avalanche import RSOM, SOM, DendSOM, PMIClassifier
+from dendsom_avalanche import (
+    RSOM,
+    SOM,
+    DendSOM,
+    DynamicCompetitive,
+    DynamicGNG,
+    DynamicSOM,
+    PMIClassifier,
+)
 
 SMALL = {"map_shape": (3, 4), "metric": "euclidean", "time_constant": 20, "random_state": 0}
 QUANTIZERS = [
@@ -12,6 +20,9 @@ QUANTIZERS = [
     SOM(random_state=0, time_constant=20),
     DendSOM(patch_size=1, stride=1, **SMALL),
     RSOM(patch_size=1, stride=1, **SMALL),
+    DynamicCompetitive(random_state=0),
+    DynamicSOM(random_state=0),
+    DynamicGNG(insert_every=10, random_state=0),
 ]
 
 

@@ -103,7 +103,7 @@ def test_working_memory_does_not_grow_with_the_stream():
         tracemalloc.stop()
         return most
 
-    assert peak(200_000) < 1.05 * peak(20_000)
+    assert peak(400_000) < 1.05 * peak(40_000)
 
 
 @pytest.mark.parametrize(

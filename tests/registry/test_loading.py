@@ -31,7 +31,7 @@ def test_a_plugin_adds_its_declarations(registry_with):
 
 
 def test_without_entry_points_there_are_no_built_ins():
-    assert Registry([]).catalogues == [{}, {}, {}, {}]
+    assert Registry([]).catalogues == [{}] * 5
 
 
 @pytest.mark.parametrize(

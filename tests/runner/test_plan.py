@@ -60,7 +60,7 @@ def test_flags_override_the_file_and_keep_its_parameters(tmp_path):
         ("som", {"smoothing": 0}),
         ("si", {}),
     ]
-    assert suite.protocol.model_dump() == {"name": "split", "tasks": 3, "class_order": "shuffled"}
+    assert suite.protocol.model_dump() == {"name": None, "tasks": 3, "class_order": "shuffled"}
 
 
 @pytest.mark.parametrize(
@@ -107,6 +107,7 @@ def test_the_thesis_preset_gives_the_thesis_networks(dataset, shape, maps, units
         outputs=10,
         tasks=5,
         training_samples=50000,
+        test_samples=10000,
     )
     settings = dict(installed().methods["dendsom"].presets["thesis"](problem))
     assert settings.pop("grey") == (shape[0] == 3)

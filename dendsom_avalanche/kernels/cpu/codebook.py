@@ -25,24 +25,29 @@ class Codebook(NamedTuple):
 
     vectors: np.ndarray  # (tiles, inputs, WIDTH)
     scales: np.ndarray
-    squared_norms: np.ndarray  # Of the vectors. Kept up step by step, so in float64.
+    squared_norms: np.ndarray  # Of the vectors, in float64. Infinite where there is no unit.
     gains: np.ndarray
     offsets: np.ndarray
 
 
 def pack(weights: np.ndarray, cosine: bool) -> Codebook:
-    """The codebook of weights of shape (maps, units, inputs)."""
+    """The codebook of weights of shape (maps, units, inputs). NaN rows are empty slots."""
     maps, units, inputs = weights.shape
-    padded = np.pad(weights.astype(float32), [(0, 0), (0, -units % WIDTH), (0, 0)])
+    padded, missing = (
+        np.zeros((maps, units + -units % WIDTH, inputs), float32),
+        np.isnan(weights[..., 0]),
+    )
+    np.copyto(padded[:, :units], weights, where=~missing[..., None])
     shape = padded.shape[:2]
     books = Codebook(
-        vectors=aligned_copy(padded.reshape(maps, -1, WIDTH, inputs).swapaxes(2, 3)),
+        vectors=_aligned_copy(padded.reshape(maps, -1, WIDTH, inputs).swapaxes(2, 3)),
         scales=np.ones(shape),
         squared_norms=np.einsum("mui,mui->mu", padded, padded, dtype=np.float64),
         gains=np.zeros(shape, float32),
-        offsets=np.full(shape, -np.inf, float32),  # Padding never wins.
+        offsets=np.zeros(shape, float32),
     )
-    _rate_all(books, units, cosine)
+    books.squared_norms[:, units:] = books.squared_norms[:, :units][missing] = np.inf
+    _rate_all(books, cosine)
     return books
 
 
@@ -52,7 +57,11 @@ def unpack(books: Codebook, units: int) -> np.ndarray:
     return (vectors[:, :units] * books.scales[:, :units, None]).astype(float32)
 
 
-def aligned_copy(array: np.ndarray) -> np.ndarray:
+def realigned(books: Codebook) -> Codebook:
+    return Codebook(*map(_aligned_copy, books))
+
+
+def _aligned_copy(array: np.ndarray) -> np.ndarray:
     """A copy that starts on a cache line, so that no vector load straddles two."""
     raw = np.empty(array.nbytes + 64, np.uint8)
     start = -raw.ctypes.data % 64
@@ -138,9 +147,13 @@ def pull_units(
         book.scales[unit] = max(book.scales[unit] * max(1.0 - rates[unit], _LEAST_KEPT), _TINY)
     if energy > 0:
         least_scale = np.sqrt(max(energy, 1.0)) / _LONGEST_VECTOR
+        due = 0
         for unit in units:
+            due += (book.scales[unit] < least_scale) & (rates[unit] > 0)
+        for unit in units if due else range(uintp(0)):
             if book.scales[unit] < least_scale and rates[unit] > 0:
-                _fold(book, unit, dots)
+                dots[unit] *= book.scales[unit]
+                _fold(book, unit)
         for unit in units:
             rates[unit] /= book.scales[unit]
             step = np.float64(rates[unit])
@@ -153,14 +166,13 @@ def pull_units(
 @helper
 def _add_patch(book: Codebook, patch: Patch, first: int, last: int, steps: np.ndarray) -> None:
     if last - first == 1:
-        vector = book.vectors[uintp(first // WIDTH), :, uintp(first % WIDTH)]
-        step = steps[uintp(first)]
+        vector, step = book.vectors[_place(first)], steps[uintp(first)]
         for k in range(len(patch.values)):
             vector[uintp(patch.positions[k] - patch.shift)] += step * patch.values[k]
         return
+    steps[first - first % WIDTH : first] = 0
+    steps[last : last + -last % WIDTH] = 0
     for tile_start in range(first - first % WIDTH, last, WIDTH):
-        for unit in range(tile_start, tile_start + WIDTH):
-            steps[uintp(unit)] = steps[uintp(unit)] if first <= unit < last else 0
         tile_steps = lanes.load(steps, tile_start)
         origin = tile_start * book.vectors.shape[1] - patch.shift * WIDTH
         for k in range(len(patch.values)):
@@ -170,22 +182,43 @@ def _add_patch(book: Codebook, patch: Patch, first: int, last: int, steps: np.nd
 
 
 @helper
-def _fold(book: Codebook, unit: int, dots: np.ndarray) -> None:
-    vector = book.vectors[unit // uintp(WIDTH), :, unit % uintp(WIDTH)]
-    scale, squared_norm = book.scales[unit], 0.0
+def _fold(book: Codebook, unit: int) -> None:
+    vector = book.vectors[_place(unit)]
+    scale, vanishing = float32(book.scales[unit]), float32(_TINY / book.scales[unit])
     for index in range(len(vector)):
-        weight = vector[index] * scale
-        vector[index] = weight if abs(weight) > _TINY else 0.0
-        squared_norm += weight * weight
-    dots[unit] *= scale
-    book.scales[unit], book.squared_norms[unit] = 1.0, squared_norm
+        vector[index] = scale * (vector[index] if abs(vector[index]) > vanishing else float32(0))
+    book.squared_norms[unit] *= book.scales[unit] ** 2
+    book.scales[unit] = 1.0
+
+
+@helper
+def average_units(book: Codebook, unit: int, one: int, other: int) -> None:
+    """Put a unit halfway between two others, under Euclidean matching."""
+    vector = book.vectors[_place(unit)]
+    left, right = book.vectors[_place(one)], book.vectors[_place(other)]
+    book.scales[unit], book.squared_norms[unit] = 1.0, 0.0
+    for index in range(len(vector)):
+        vector[index] = (left[index] * book.scales[one] + right[index] * book.scales[other]) / 2
+        book.squared_norms[unit] += np.float64(vector[index]) ** 2
+    _rate_unit(book, unit, False)
+
+
+@helper
+def retire_unit(book: Codebook, unit: int) -> None:
+    book.squared_norms[unit], book.offsets[unit] = np.inf, -np.inf
+
+
+@helper
+def _place(unit: int) -> tuple[uintp, slice, uintp]:
+    """The index of a unit's vector."""
+    return uintp(unit) // uintp(WIDTH), slice(None), uintp(unit) % uintp(WIDTH)
 
 
 @helper
 def _rate_unit(book: Codebook, unit: int, cosine: bool) -> None:
     scale, squared_norm = book.scales[unit], book.squared_norms[unit]
     if cosine:
-        has_direction = squared_norm > _TINY * _TINY
+        has_direction = (squared_norm > _TINY * _TINY) & (squared_norm < np.inf)
         book.gains[unit] = 1.0 / np.sqrt(squared_norm) if has_direction else 0.0
         book.offsets[unit] = 0.0 if has_direction else -np.inf
     else:
@@ -194,7 +227,7 @@ def _rate_unit(book: Codebook, unit: int, cosine: bool) -> None:
 
 
 @kernel
-def _rate_all(books: Codebook, units: int, cosine: bool) -> None:
+def _rate_all(books: Codebook, cosine: bool) -> None:
     for index in range(len(books.scales)):
-        for unit in range(uintp(units)):
+        for unit in range(uintp(books.scales.shape[1])):
             _rate_unit(select_map(books, index), unit, cosine)

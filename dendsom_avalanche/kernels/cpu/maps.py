@@ -7,14 +7,14 @@ import numpy as np
 
 from dendsom_avalanche.kernels.cpu import codebook, patches, som, team
 from dendsom_avalanche.kernels.cpu.lanes import WIDTH
-from dendsom_avalanche.kernels.cpu.threads import divide, run_together
+from dendsom_avalanche.kernels.cpu.neighbourhood import new_scratch
+from dendsom_avalanche.kernels.cpu.threads import divide, run_together, useful_threads
 from dendsom_avalanche.kernels.interface import Layout, Samples
 
-_PRODUCTS_PER_THREAD = 1 << 23  # Less work than this does not repay starting a thread.
 _WEIGHTS_PER_MEMBER = 1 << 16  # A smaller share of a map does not repay meeting at every step.
 
 
-class CpuMaps:
+class Maps:
     """The `Maps` interface on Numba kernels."""
 
     def __init__(self, weights: np.ndarray, layout: Layout) -> None:
@@ -24,7 +24,7 @@ class CpuMaps:
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Restored arrays may be misaligned or mapped read-only.
         self._layout = state["_layout"]
-        self._books = codebook.Codebook(*map(codebook.aligned_copy, state["_books"]))
+        self._books = codebook.realigned(state["_books"])
 
     def weights(self) -> np.ndarray:
         return codebook.unpack(self._books, self._layout.units)
@@ -34,8 +34,7 @@ class CpuMaps:
     ) -> np.ndarray:
         layout, threads = self._layout, self._useful_threads(samples, threads)
         winners = np.empty((layout.fields.count, samples.shape[0]), np.int32)
-        schedule = rates, radii, som.reaches(rates, radii, layout.map_shape)
-        present = partial(self._present, samples, schedule, winners, 0)
+        present = partial(self._present, samples, (rates, radii), winners, 0)
         if layout.maps > 1:
             run_together([partial(present, maps) for maps in divide(layout.maps, threads)])
         else:
@@ -50,8 +49,7 @@ class CpuMaps:
 
         def search_rows(rows: slice) -> None:
             zeros = np.zeros(rows.stop - rows.start)
-            frozen = zeros, zeros, np.full(len(zeros), -1)
-            self._present(samples[rows], frozen, winners, rows.start)
+            self._present(samples[rows], (zeros, zeros), winners, rows.start)
 
         parts = divide(count, self._useful_threads(samples, threads))
         run_together([partial(search_rows, rows) for rows in parts])
@@ -60,7 +58,7 @@ class CpuMaps:
     def _useful_threads(self, samples: Samples, threads: int) -> int:
         fields = self._layout.fields
         products = samples.shape[0] * fields.count * fields.inputs * self._books.scales.shape[1]
-        return min(threads, products // _PRODUCTS_PER_THREAD)
+        return useful_threads(products, threads)
 
     def _team(self, size: int) -> list[team.Member]:
         shares = divide(self._books.vectors.shape[1], size)
@@ -79,14 +77,10 @@ class CpuMaps:
         maps: slice = slice(None),
         member: team.Member | None = None,
     ) -> None:
-        layout, padded_units = self._layout, self._books.scales.shape[1]
+        layout = self._layout
         wiring, columns = _wiring(layout, maps.start, maps.stop)
         member = member or self._team(1)[0]
-        scratch = som.Scratch(
-            dots=np.zeros(padded_units, np.float32),
-            rates=np.zeros(padded_units, np.float32),
-            falloff=np.zeros(2 * max(layout.map_shape) - 1),
-        )
+        scratch = new_scratch(self._books, layout.map_shape)
         present = partial(som.present, self._books, layout.map_shape, layout.cosine, wiring)
         for rows, strips in patches.blocks(samples, layout.fields, columns):
             steps = [values[rows] for values in schedule]

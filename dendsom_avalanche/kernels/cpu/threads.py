@@ -8,6 +8,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+_PRODUCTS_PER_THREAD = 1 << 23  # Less work than this does not repay starting a thread.
+
+
+def useful_threads(products: int, threads: int) -> int:
+    return min(threads, products // _PRODUCTS_PER_THREAD)
+
 
 def divide(items: int, parts: int) -> list[slice]:
     """Cut `items` into at most `parts` slices, none empty and all about equal."""

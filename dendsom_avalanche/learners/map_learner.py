@@ -1,28 +1,23 @@
 """What SOM, DendSOM and RSOM share: everything but how maps are wired to the input."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError, unknown
 from dendsom_avalanche.kernels import Fields, Layout, Maps, create_maps, resolve_device
 from dendsom_avalanche.learners import parameters
-from dendsom_avalanche.learners.samples import check_samples, chunks
+from dendsom_avalanche.learners.quantizer import Quantizer, Winners, check_size
+from dendsom_avalanche.learners.samples import check_init, check_samples, chunks
 from dendsom_avalanche.learners.schedule import Clock, Schedule
 
 METRICS = ("cosine", "euclidean")
-MOST_WEIGHTS = 1 << 28
-
-Winners: TypeAlias = Iterator[tuple[slice, np.ndarray]]
-"""Chunk by chunk: some rows of X, and their winners as (samples, fields)."""
 
 
-class MapLearner(BaseEstimator):
+class MapLearner(Quantizer):
     """Self-organising maps that learn one sample at a time."""
 
     _shared_map: ClassVar[bool] = True
@@ -35,30 +30,9 @@ class MapLearner(BaseEstimator):
     time_constant: float
     critical_rate: float
     expansion: float
-    init: Any
-    random_state: Any
-    device: str
-    n_jobs: int | None
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's arguments unchanged, as scikit-learn requires."""
-        for name in arguments.keys() - {"self"}:
-            setattr(self, name, arguments[name])
 
     def _fields(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Fields:
         raise NotImplementedError
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Start afresh and learn X in one pass, in the order given."""
-        for _ in self.learn_chunks(X, afresh=True):
-            pass
-        return self
-
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Carry on learning. However a stream is divided into calls, the model is the same."""
-        for _ in self.learn_chunks(X):
-            pass
-        return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The winning unit in each field, of shape (samples, fields). Units count row by row."""
@@ -90,13 +64,13 @@ class MapLearner(BaseEstimator):
         return weights[0] if self._shared_map else weights
 
     def learn_chunks(self, X: Any, *, afresh: bool = False) -> Winners:
-        """Check X now; then learn it as the result is iterated. For read-outs."""
         afresh = afresh or not hasattr(self, "layout_")
         samples, layout = self._check(X, afresh)
         schedule, threads = self._schedule(layout), parameters.thread_count(self.n_jobs)
         if afresh:
             self._maps = create_maps(self._initial_weights(layout), layout, self.device)
             self.layout_, self.clock_ = layout, Clock()
+            self.n_fields_, self.n_units_ = layout.fields.count, layout.units
             self._check_features(X, samples, reset=True)
 
         def learn() -> Winners:
@@ -109,7 +83,6 @@ class MapLearner(BaseEstimator):
         return learn()
 
     def search_chunks(self, X: Any) -> Winners:
-        """Check X now; then find its winners as the result is iterated. For read-outs."""
         check_is_fitted(self)
         samples, layout = self._check(X, afresh=False)
         threads = parameters.thread_count(self.n_jobs)
@@ -134,11 +107,6 @@ class MapLearner(BaseEstimator):
             raise InputError("the map, patch or metric has changed since training began; call fit")
         return samples, self.layout_
 
-    def _check_features(self, X: Any, samples: Any, reset: bool) -> None:
-        # scikit-learn counts and names features in two-dimensional input only.
-        table = X if samples.ndim == 2 else samples[:1].reshape(1, -1)
-        validate_data(self, table, reset=reset, skip_check_array=True)
-
     def _layout(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Layout:
         if self.metric not in METRICS:
             raise unknown("metric", self.metric, METRICS)
@@ -150,12 +118,9 @@ class MapLearner(BaseEstimator):
             shared=self._shared_map,
             cosine=self.metric == "cosine",
         )
-        weights = layout.maps * layout.units * layout.fields.inputs
-        if weights > MOST_WEIGHTS:
-            raise InputError(
-                f"map_shape {layout.map_shape} needs {weights:,} weights on this input, "
-                f"beyond the limit of {MOST_WEIGHTS:,}"
-            )
+        check_size(
+            f"map_shape {layout.map_shape}", layout.maps * layout.units * layout.fields.inputs
+        )
         return layout
 
     def _schedule(self, layout: Layout) -> Schedule:
@@ -179,8 +144,4 @@ class MapLearner(BaseEstimator):
         if self.init is None:
             random = check_random_state(self.random_state)
             return random.random_sample(math.prod(shape)).astype(np.float32).reshape(shape)
-        expected = shape[1:] if self._shared_map else shape
-        if np.shape(self.init) != expected:
-            raise InputError(f"init has the shape {np.shape(self.init)}, not {expected}")
-        init = check_samples(self.init, accept_sparse=False, name="init")
-        return (init / 255 if init.dtype == np.uint8 else init).reshape(shape)
+        return check_init(self.init, shape[1:] if self._shared_map else shape).reshape(shape)

@@ -1,0 +1,63 @@
+"""The networks with dynamic learning rates, at 25 units, against MiniSom on the same samples."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.speed.timing import Trial, best_seconds, minisom_pass, print_table
+from dendsom_avalanche import DynamicCompetitive, DynamicGNG, DynamicSOM
+from dendsom_avalanche.data.public import load_idx
+from dendsom_avalanche.runner.execute import execute
+from dendsom_avalanche.runner.plan import make_plan
+from dendsom_avalanche.runner.problems import make_stream
+from dendsom_avalanche.runner.suite import Suite
+
+_NETWORKS = {"competitive": DynamicCompetitive, "som": DynamicSOM, "gng": DynamicGNG}
+_MNIST_SAMPLES = 20_000
+_REPEATS = 10  # One run is too short to time alone.
+
+
+def report(data_dir: Path, rounds: int) -> None:
+    methods = [f"dynamic-{name}" for name in _NETWORKS]
+    values = {"datasets": "cora", "scenarios": "regular", "methods": methods}
+    runs = make_plan(Suite.parse(values, "suite"), {}, data_dir, threads=1).runs
+    cora = make_stream(runs[0].setting, 0, data_dir).train[0].x
+    mnist = load_idx("MNIST", data_dir).train_x[:_MNIST_SAMPLES].reshape(_MNIST_SAMPLES, -1) / 255
+
+    def whole_runs(run: Any) -> None:
+        assert all(outcome.record.result for outcome in execute([run] * _REPEATS, data_dir, 1))
+
+    def fits(learner: Any, samples: Any, **settings: Any) -> None:
+        for _ in range(_REPEATS):
+            learner(random_state=0, **settings).fit(samples)
+
+    trials: dict[str, Trial] = {
+        "minisom cora": minisom_pass((5, 5), cora.toarray().astype(np.float64), "euclidean"),
+        "minisom mnist": minisom_pass((5, 5), mnist, "euclidean"),
+    }
+    for (name, learner), run in zip(_NETWORKS.items(), runs, strict=True):
+        for task, work in {
+            "cora": partial(fits, learner, cora),
+            "short": partial(fits, learner, cora, window=10),
+            "long": partial(fits, learner, cora, window=100),
+            "run": partial(whole_runs, run),
+            "mnist": partial(fits, learner, mnist),
+        }.items():
+            trials[f"{name} {task}"] = partial(lambda work: work, work)
+    seconds = best_seconds(trials, rounds)
+
+    def column(name: str) -> dict[str, str]:
+        each = {task: seconds[f"{name} {task}"] / _REPEATS for task in ("cora", "run", "mnist")}
+        windows = seconds[f"{name} long"] / seconds[f"{name} short"]
+        return {
+            "CORA, ms to train": f"{each['cora'] * 1e3:.1f}",
+            "CORA, speed over MiniSom's": f"{seconds['minisom cora'] / each['cora']:.0f}",
+            "CORA, ms for a run with its measures": f"{each['run'] * 1e3:.1f}",
+            "CORA, such runs in MiniSom's training time": f"{seconds['minisom cora'] / each['run']:.0f}",
+            "CORA, time with a window of 100 over 10": f"{windows:.2f}",
+            "Dense MNIST, speed over MiniSom's": f"{seconds['minisom mnist'] / each['mnist']:.0f}",
+        }
+
+    print_table("25 units", {learner.__name__: column(name) for name, learner in _NETWORKS.items()})

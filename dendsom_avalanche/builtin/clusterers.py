@@ -1,0 +1,126 @@
+"""The usual clustering methods, to compare the dynamic networks with."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+
+from dendsom_avalanche.registry import (
+    Clusterer,
+    Context,
+    Parameters,
+    Problem,
+    Unsuitable,
+    hookimpl,
+)
+
+_NOT_STREAMING = ("regular", "batch")
+_MOST_MEDOID_SAMPLES = 20_000
+
+
+class Clusters(Parameters):
+    n_clusters: PositiveInt = 25
+
+
+class MiniBatches(Clusters):
+    batch_size: PositiveInt = 100
+
+
+class Density(Parameters):
+    eps: PositiveFloat | None = None
+    """By default, the median distance at which a sample has `min_samples` neighbours."""
+    min_samples: PositiveInt = 5
+
+
+class MiniBatchKMeans:
+    """scikit-learn's takes one step for each call, so this cuts the stream into minibatches."""
+
+    def __init__(self, settings: MiniBatches, context: Context) -> None:
+        from sklearn import cluster
+
+        self._size = max(settings.batch_size, settings.n_clusters)
+        self._model = cluster.MiniBatchKMeans(
+            settings.n_clusters, batch_size=self._size, random_state=context.seed
+        )
+
+    def partial_fit(self, X: Any) -> None:
+        for start in range(0, X.shape[0], self._size):
+            self._model.partial_fit(X[start : start + self._size])
+        self.cluster_centers_ = self._model.cluster_centers_
+
+
+class KMedoids:
+    def __init__(self, settings: Clusters, context: Context) -> None:
+        self._count, self._seed = settings.n_clusters, context.seed
+
+    def fit(self, X: Any) -> None:
+        from kmedoids import fasterpam
+        from sklearn.metrics import euclidean_distances
+
+        found = fasterpam(euclidean_distances(X), self._count, random_state=self._seed, n_cpu=1)
+        self.cluster_centers_ = X[found.medoids.astype(int)]
+
+
+class DBSCAN:
+    """Its noise counts as one more cluster."""
+
+    def __init__(self, settings: Density, _: Context) -> None:
+        self._eps, self._neighbours = settings.eps, settings.min_samples
+
+    def fit(self, X: Any) -> None:
+        from sklearn import cluster, neighbors
+
+        eps = self._eps
+        if eps is None:
+            distances, _ = neighbors.NearestNeighbors().fit(X).kneighbors(X, self._neighbours)
+            eps = float(np.median(distances[:, -1]) + np.finfo(np.float32).eps)
+        self.labels_ = cluster.DBSCAN(eps, min_samples=self._neighbours).fit_predict(X)
+
+
+def _k_means(settings: Clusters, context: Context) -> Any:
+    from sklearn.cluster import KMeans
+
+    return KMeans(settings.n_clusters, random_state=context.seed)
+
+
+def _check_medoids(_: Clusters, problem: Problem) -> None:
+    if not find_spec("kmedoids"):  # Its licence is the GPL, so it is the user's choice.
+        raise Unsuitable("it needs a library: pip install kmedoids")
+    if problem.test_samples / problem.tasks > _MOST_MEDOID_SAMPLES:
+        raise Unsuitable(
+            f"it holds all distances, so takes at most {_MOST_MEDOID_SAMPLES:,} samples"
+        )
+
+
+@hookimpl
+def dendsom_clusterers() -> Iterator[Clusterer]:
+    yield Clusterer(
+        name="k-means",
+        summary="scikit-learn's KMeans",
+        build=_k_means,
+        parameters=Clusters,
+        scenarios=_NOT_STREAMING,
+    )
+    yield Clusterer(
+        name="mini-batch-k-means",
+        summary="scikit-learn's MiniBatchKMeans",
+        build=MiniBatchKMeans,
+        parameters=MiniBatches,
+    )
+    yield Clusterer(
+        name="k-medoids",
+        summary="FasterPAM, from the kmedoids library",
+        build=KMedoids,
+        parameters=Clusters,
+        check=_check_medoids,
+        scenarios=_NOT_STREAMING,
+    )
+    yield Clusterer(
+        name="dbscan",
+        summary="scikit-learn's DBSCAN",
+        build=DBSCAN,
+        parameters=Density,
+        scenarios=_NOT_STREAMING,
+    )

@@ -1,0 +1,129 @@
+"""The three networks with dynamic learning rates: as classifiers, and as clusterers."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import NonNegativeFloat, PositiveInt
+
+import dendsom_avalanche
+from dendsom_avalanche.builtin.read_out import Pair, pmi_strategy
+from dendsom_avalanche.builtin.tuned import tuned
+from dendsom_avalanche.registry import Clusterer, Context, Method, Parameters, Problem, hookimpl
+
+_CITATION = "Fernández-Rodríguez et al., Integrated Computer-Aided Engineering 30, 2023"
+
+
+class Rates(Parameters):
+    law: Literal["linear", "quadratic", "inverse", "constant", "classic"] = "linear"
+    gain: float | None = None
+    typical_rate: float = 0.1
+    window: int = 50
+    per_unit: bool = True
+    min_rate: float | None = None
+    max_rate: float | None = None
+    warm_up: int = 256
+
+
+class Competitive(Rates):
+    n_units: PositiveInt = 25
+
+
+class Grid(Rates):
+    map_shape: Pair = (5, 5)
+
+
+class Gas(Competitive):
+    insert_every: int = 100
+    max_age: int = 50
+    split_factor: float = 0.5
+    error_decay: float = 0.995
+    neighbour_ratio: float = 0.03
+
+
+class ReadOut(Parameters):
+    smoothing: NonNegativeFloat = 0.01
+
+
+class CompetitiveClassifier(ReadOut, Competitive): ...
+
+
+class GridClassifier(ReadOut, Grid): ...
+
+
+class GasClassifier(ReadOut, Gas): ...
+
+
+_NETWORKS = {
+    "dynamic-competitive": ("DynamicCompetitive", Competitive, CompetitiveClassifier),
+    "dynamic-som": ("DynamicSOM", Grid, GridClassifier),
+    "dynamic-gng": ("DynamicGNG", Gas, GasClassifier),
+}
+_SUMMARIES = {
+    "dynamic-competitive": "Competitive learning at a rate that follows the error",
+    "dynamic-som": "A self-organising map at a rate that follows the error",
+    "dynamic-gng": "A growing neural gas at a rate that follows the error",
+}
+
+
+def _network(name: str, parameters: Rates, problem: Problem, **options: Any) -> Any:
+    learner = getattr(dendsom_avalanche, _NETWORKS[name][0])
+    settings = parameters.model_dump(exclude={"smoothing"})
+    return learner(**settings, horizon=problem.training_samples, **options)
+
+
+def _check(name: str, parameters: Rates, problem: Problem) -> None:
+    _network(name, parameters, problem).check_settings(problem.sample_shape)
+
+
+def _clusterer(name: str, parameters: Rates, context: Context) -> Any:
+    options = {"random_state": context.seed, "device": context.device, "n_jobs": context.threads}
+    return _network(name, parameters, context, **options)
+
+
+def _strategy(name: str, parameters: Any, context: Context) -> Any:
+    return pmi_strategy(_clusterer(name, parameters, context), parameters.smoothing, context)
+
+
+def _classifier_defaults(name: str, problem: Problem) -> dict[str, Any]:
+    side = min(20, math.isqrt(problem.training_samples // 5) + 2)
+    defaults: dict[str, Any] = (
+        {"map_shape": side} if name == "dynamic-som" else {"n_units": side**2}
+    )
+    defaults |= tuned(name, problem)
+    if name == "dynamic-gng":  # It grows all along the stream, so late classes get units too.
+        defaults["insert_every"] = math.ceil(problem.training_samples / defaults["n_units"])
+    return defaults
+
+
+@hookimpl
+def dendsom_methods() -> Iterator[Method]:
+    for name, (_, _, parameters) in _NETWORKS.items():
+        size = (
+            {"map_shape": [10, 20, 30]} if name == "dynamic-som" else {"n_units": [100, 400, 900]}
+        )
+        yield Method(
+            name=name,
+            summary=_SUMMARIES[name],
+            build=partial(_strategy, name),
+            parameters=parameters,
+            defaults=partial(_classifier_defaults, name),
+            grid={"typical_rate": [0.01, 0.03, 0.1, 0.3], **size},
+            check=partial(_check, name),
+            stored_samples=lambda strategy: strategy.classifier.quantizer_.held,
+            citation=_CITATION,
+        )
+
+
+@hookimpl
+def dendsom_clusterers() -> Iterator[Clusterer]:
+    for name, (_, parameters, _) in _NETWORKS.items():
+        yield Clusterer(
+            name=name,
+            summary=_SUMMARIES[name],
+            build=partial(_clusterer, name),
+            parameters=parameters,
+            check=partial(_check, name),
+            citation=_CITATION,
+        )

@@ -1,0 +1,29 @@
+"""What the declarations of the six quantizers share."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, PositiveInt
+
+from dendsom_avalanche.data.images import to_grey
+from dendsom_avalanche.registry import Context, Problem
+
+Pair = Annotated[
+    tuple[PositiveInt, PositiveInt],
+    BeforeValidator(lambda value: (value, value) if isinstance(value, int) else value),
+]
+
+
+def blank_sample(problem: Problem, grey: bool) -> np.ndarray:
+    sample = np.zeros((1, *problem.sample_shape), problem.sample_type)
+    return to_grey(sample) if grey else sample
+
+
+def pmi_strategy(quantizer: Any, smoothing: float, context: Context, grey: bool = False) -> Any:
+    from dendsom_avalanche import PMIClassifier
+    from dendsom_avalanche.strategies import LearnerStrategy
+
+    blank = blank_sample(context, grey)
+    PMIClassifier(quantizer).fit(blank, [0]).predict(blank)  # Loads kernels off the clock.
+    classifier = PMIClassifier(quantizer, smoothing=smoothing)
+    return LearnerStrategy(classifier, preprocess=to_grey if grey else None, evaluator=None)

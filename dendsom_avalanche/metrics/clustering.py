@@ -1,0 +1,129 @@
+"""How good a clustering is. A measure that is not defined, as for a single cluster, is NaN.
+
+The definitions are scikit-learn's, where it has them. These are faster because they share one
+pass over the pairs of samples, and find the distances once for any number of clusterings.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import euclidean_distances
+
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.kernels.cpu.clusters import centroid_distances, extreme_pairs, sum_by_cluster
+
+MOST_PAIRED = 4096
+"""Of more samples than this, the silhouette and Dunn's index take a fixed random subset."""
+
+
+class Points:
+    """Samples, dense or sparse, made ready to judge any clustering of them."""
+
+    def __init__(self, samples: Any) -> None:
+        rows = samples if sparse.issparse(samples) else np.reshape(samples, (len(samples), -1))
+        if not sparse.issparse(rows):  # Far from 0, squares would drown the distances.
+            rows = rows - np.median(rows[:MOST_PAIRED], axis=0).astype(float)
+        self._rows = sparse.csr_array(rows, dtype=float)
+        count = self._rows.shape[0]
+        self._paired = np.sort(np.random.default_rng(0).permutation(count)[:MOST_PAIRED])
+
+    def measures(self, clusters: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+        """All measures that need no prototypes. Cluster numbers may have gaps.
+
+        Labels count from 0. "mse" is about the clusters' means.
+        """
+        if not len(clusters) == len(labels) == self._rows.shape[0]:
+            raise InputError(
+                f"there are {self._rows.shape[0]} samples, but {len(clusters)} cluster numbers "
+                f"and {len(labels)} labels"
+            )
+        clusters, sizes = _renumbered(clusters)
+        classes = int(labels.max()) + 1
+        table = np.bincount(clusters * classes + labels, minlength=len(sizes) * classes)
+        commonest = table.reshape(-1, classes).max(axis=1)
+        return {
+            "purity": commonest.sum() / len(clusters),
+            "mean_purity": (commonest / sizes).mean(),
+            **self._from_centroids(clusters, sizes),
+            **self._from_pairs(*_renumbered(clusters[self._paired])),
+            "clusters": len(sizes),
+        }
+
+    @cached_property
+    def _distances(self) -> np.ndarray:
+        return np.ascontiguousarray(euclidean_distances(self._rows[self._paired]), np.float32)
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        """Each sample's distances to the nearest and to the farthest of those before it."""
+        earlier = (row[:number] for number, row in enumerate(self._distances))
+        bounds = [(row.min(initial=np.inf), row.max(initial=0)) for row in earlier]
+        return np.array(bounds, np.float32).T.copy().view(np.int32)
+
+    def _from_centroids(self, clusters: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
+        rows, count, groups = self._rows, len(clusters), len(sizes)
+        centroids, squares = np.zeros((groups, rows.shape[1])), np.empty(count)
+        centroid_distances(
+            rows.data, rows.indices, rows.indptr, clusters, sizes, centroids, squares
+        )
+        products = centroids @ centroids.T
+        norms = products.diagonal()
+        squares += norms[clusters]
+        squares[squares < 1e-12 * norms[clusters]] = 0  # Rounding, where a sample is its centroid.
+        within = squares.sum()
+        found = {"mse": within / count, "davies_bouldin": np.nan, "calinski_harabasz": np.nan}
+        if 1 < groups < count:
+            gaps = np.maximum(norms[:, None] + norms - 2 * products, 0)
+            spreads = np.bincount(clusters, np.sqrt(squares)) / sizes
+            ratios = (spreads[:, None] + spreads) / np.sqrt(np.where(gaps > 0, gaps, np.inf))
+            between = sizes @ gaps @ sizes / (2 * count)
+            if between > 0:
+                found["davies_bouldin"] = ratios.max(axis=1).mean()
+            if within > 0:
+                found["calinski_harabasz"] = between * (count - groups) / (within * (groups - 1))
+        return found
+
+    def _from_pairs(self, clusters: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
+        count = len(clusters)
+        if not 1 < len(sizes) < count:
+            return {"silhouette": np.nan, "dunn": np.nan}
+        sums = np.zeros((len(sizes), count), np.float32)
+        sum_by_cluster(self._distances, np.argsort(clusters, kind="stable"), sizes.cumsum(), sums)
+        bits = extreme_pairs(
+            self._distances.view(np.int32), clusters.astype(np.int32), *self._bounds
+        )
+        between, within = np.array(bits, np.int32).view(np.float32)
+        own, companions = (clusters, np.arange(count)), sizes[clusters] - 1
+        inside = sums[own] / np.maximum(companions, 1)
+        sums[own] = np.inf
+        outside = (sums / sizes[:, None].astype(np.float32)).min(axis=0)
+        larger = np.maximum(inside, outside)
+        counted = (companions > 0) & (larger > 0)  # A sample alone in its cluster scores 0.
+        return {
+            "silhouette": ((outside - inside)[counted] / larger[counted]).sum() / count,
+            "dunn": between / within if within else np.nan,
+        }
+
+
+def prototype_measures(distances: np.ndarray) -> dict[str, float]:
+    """From each sample's distance to its prototype: the mean square, and the mean."""
+    return {"mse": distances @ distances / len(distances), "quantization_error": distances.mean()}
+
+
+def topographic_error(
+    are_neighbours: Callable[..., np.ndarray], winners: np.ndarray, runners_up: np.ndarray
+) -> float:
+    """The share of samples whose two nearest units are not neighbours."""
+    if (winners == runners_up).any():  # There is only one unit.
+        return np.nan
+    return 1 - are_neighbours(winners, runners_up).mean()
+
+
+def _renumbered(clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Clusters counted from 0 without gaps, and their sizes."""
+    from_zero = clusters - clusters.min()
+    sizes = np.bincount(from_zero)
+    return (np.cumsum(sizes > 0) - 1)[from_zero], sizes[sizes > 0]
