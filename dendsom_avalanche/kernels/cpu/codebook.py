@@ -146,12 +146,11 @@ def pull_units(
     for unit in units:
         book.scales[unit] = max(book.scales[unit] * max(1.0 - rates[unit], _LEAST_KEPT), _TINY)
     if energy > 0:
-        least_scale = np.sqrt(max(energy, 1.0)) / _LONGEST_VECTOR
         due = 0
-        for unit in units:
-            due += (book.scales[unit] < least_scale) & (rates[unit] > 0)
+        for unit in units:  # Counted first, since this loop has no branch and so is vectorised.
+            due += _must_fold(book.scales[unit], rates[unit], energy)
         for unit in units if due else range(uintp(0)):
-            if book.scales[unit] < least_scale and rates[unit] > 0:
+            if _must_fold(book.scales[unit], rates[unit], energy):
                 dots[unit] *= book.scales[unit]
                 _fold(book, unit)
         for unit in units:
@@ -179,6 +178,11 @@ def _add_patch(book: Codebook, patch: Patch, first: int, last: int, steps: np.nd
             at = origin + patch.positions[k] * WIDTH
             value, weights = lanes.splat(patch.values[k]), lanes.load(book.vectors, at)
             lanes.store(book.vectors, at, lanes.multiply_add(value, tile_steps, weights))
+
+
+@helper
+def _must_fold(scale: float, rate: float, energy: float) -> bool:
+    return ((scale * _LONGEST_VECTOR) ** 2 < max(energy, 1.0)) & (rate > 0)
 
 
 @helper

@@ -33,7 +33,6 @@ def present(
     for feeds in wiring:
         book = select_map(books, feeds[0, 0])
         for sample in range(len(rates)):
-            rate, radius = rates[sample], radii[sample]
             for feed in range(len(feeds)):
                 patch = cut_patch(strips, feeds[feed, 2], sample, feeds[feed, 3])
                 energy = dot_products(book, patch, member.first, member.last, scratch.dots)
@@ -44,6 +43,8 @@ def present(
                         winner = agree_on_winner(member, winner, score)
                 if member.rank == 0:
                     winners[uintp(feeds[feed, 1]), uintp(offset + sample)] = winner
+                # Read here: any earlier, LLVM takes a logarithm in every step, needed or not.
+                rate, radius = rates[sample], radii[sample]
                 pull_neighbourhood(
                     book, patch, energy, winner, rate, radius, map_shape, owned, scratch, cosine
                 )
