@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from dendsom_avalanche.data.public import load_digits
+from tests.command import Command
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -18,3 +19,8 @@ def shared():
 @pytest.fixture(scope="session")
 def digits():
     return load_digits(Path())
+
+
+@pytest.fixture
+def dendsom(tmp_path):
+    return Command(tmp_path)

@@ -55,7 +55,7 @@ class GridClassifier(ReadOut, Grid): ...
 class GasClassifier(ReadOut, Gas): ...
 
 
-_NETWORKS = {
+_NETWORKS: dict[str, tuple[str, type[Rates], type[Rates]]] = {
     "dynamic-competitive": ("DynamicCompetitive", Competitive, CompetitiveClassifier),
     "dynamic-som": ("DynamicSOM", Grid, GridClassifier),
     "dynamic-gng": ("DynamicGNG", Gas, GasClassifier),
@@ -109,7 +109,7 @@ def dendsom_methods() -> Iterator[Method]:
             build=partial(_strategy, name),
             parameters=parameters,
             defaults=partial(_classifier_defaults, name),
-            grid={"typical_rate": [0.01, 0.03, 0.1, 0.3], **size},
+            grid={"typical_rate": [0.01, 0.03, 0.1, 0.7], **size},
             check=partial(_check, name),
             stored_samples=lambda strategy: strategy.classifier.quantizer_.held,
             citation=_CITATION,

@@ -9,6 +9,6 @@ from dendsom_avalanche.errors import InputError, one_line
 def main() -> None:
     try:
         app()
-    except InputError as error:
+    except (InputError, OSError) as error:
         print(f"error: {one_line(error)}", file=sys.stderr)
         sys.exit(2)

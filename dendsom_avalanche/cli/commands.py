@@ -18,6 +18,8 @@ app = typer.Typer(
 )
 
 Strict = Annotated[bool, Option("--strict", help="Stop if any plugin fails to load.")]
+DataDir = Annotated[Path, Option(envvar="DENDSOM_DATA", help="Datasets, in torchvision's layout.")]
+_DATA_DIR = Path("~/.cache/dendsom")
 
 
 def _names(help_text: str) -> Any:
@@ -45,9 +47,7 @@ def run(
     device: Annotated[str | None, Option(help="auto, cpu or cuda.")] = None,
     jobs: Annotated[int, Option(min=1, help="How many runs go at once.")] = 1,
     threads: Annotated[int, Option(min=1, help="Threads for the kernels of each run.")] = 1,
-    data_dir: Annotated[
-        Path, Option(envvar="DENDSOM_DATA", help="Datasets, in torchvision's layout.")
-    ] = Path("~/.cache/dendsom"),
+    data_dir: DataDir = _DATA_DIR,
     out: Annotated[Path, Option(help="For records and leaderboard.md.")] = Path("results"),
     strict: Strict = False,
 ) -> None:
@@ -92,9 +92,52 @@ def leaderboard(
     print(FORMATS[form](tables), end="")
 
 
+@app.command()
+def study(
+    sources: Annotated[list[Path], Argument(help="Folders of records, or one summary.csv.gz.")],
+    out: Annotated[Path, Option(help="For the summary, the page and its figures.")] = Path("study"),
+) -> None:
+    """Turn sweeps of the dynamic networks into tables and figures."""
+    from dendsom_avalanche.report.study.page import write_page
+    from dendsom_avalanche.report.study.summary import read_summary, summarise, write_summary
+    from dendsom_avalanche.runner.store import read_records
+
+    from_summary = len(sources) == 1 and sources[0].name.endswith((".csv", ".csv.gz"))
+    summary = read_summary(sources[0]) if from_summary else summarise(read_records(sources))
+    stored, page = out / "summary.csv.gz", out / "README.md"
+    if page.exists() and not stored.exists():
+        raise InputError(f"{page} is not a study's page and would be lost; choose another --out")
+    out.mkdir(parents=True, exist_ok=True)
+    write_summary(summary, stored)
+    typer.echo(f"Wrote {write_page(read_summary(stored), out)}", err=True)
+
+
+@app.command()
+def plot(
+    kind: Annotated[str, Argument(help="topology, or rates along a drifting stream.")],
+    dataset: str = "digits",
+    seed: Annotated[int, Option(min=0)] = 0,
+    data_dir: DataDir = _DATA_DIR,
+    out: Annotated[Path | None, Option(help="The picture's file. Default: KIND.png.")] = None,
+) -> None:
+    """Train dynamic networks with their defaults, and draw them."""
+    from dendsom_avalanche.cli.plotting import PLOTS
+    from dendsom_avalanche.runner.problems import load_dataset
+
+    path = out or Path(f"{kind}.png")
+    if kind not in PLOTS:
+        raise unknown("plot", kind, PLOTS)
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{path} must end in .png, .svg or .pdf")
+    samples = load_dataset(dataset, "test", data_dir.expanduser())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    PLOTS[kind](samples, seed, path)
+    typer.echo(f"Wrote {path}", err=True)
+
+
 @app.command("list")
 def list_plugins(strict: Strict = False) -> None:
-    """List the installed methods, datasets, protocols and metrics."""
+    """List the installed methods, clusterers, datasets, protocols and metrics."""
     from dendsom_avalanche.cli.display import show_registry
     from dendsom_avalanche.registry import installed
 

@@ -4,9 +4,10 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from statistics import fmean
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.metrics import euclidean_distances
@@ -22,6 +23,8 @@ RECOVERY_SAMPLES = 100
 _WARM_UP_SAMPLES = 200
 # For each method that has run here. Finding the pools takes longer than a run.
 _thread_pools: dict[str, ThreadpoolController] = {}
+# Runs share groups, and so their distances, for as long as the stream lives.
+_points: WeakKeyDictionary[Part, Points] = WeakKeyDictionary()
 
 
 def run_clustering(
@@ -96,7 +99,9 @@ def _follow_drift(model: _Timed, stream: Stream) -> dict[str, float]:
 
 def _judge(estimator: Any, group: Part) -> dict[str, float]:
     clusters, from_prototypes = _assign(estimator, group.x)
-    return _points(group).measures(clusters, group.y) | from_prototypes
+    if group not in _points:
+        _points[group] = Points(group.x)
+    return _points[group].measures(clusters, group.y) | from_prototypes
 
 
 def _assign(estimator: Any, x: Any) -> tuple[np.ndarray, dict[str, float]]:
@@ -113,8 +118,3 @@ def _assign(estimator: Any, x: Any) -> tuple[np.ndarray, dict[str, float]]:
         distances = euclidean_distances(x, estimator.cluster_centers_).astype(float)
         return distances.argmin(axis=1), prototype_measures(distances.min(axis=1))
     return estimator.labels_, {}
-
-
-@lru_cache(maxsize=16)  # The runs of a seed come together, and share its groups.
-def _points(group: Part) -> Points:
-    return Points(group.x)

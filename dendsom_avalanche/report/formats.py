@@ -14,12 +14,17 @@ from dendsom_avalanche.report.tables import Table
 def to_markdown(tables: list[Table]) -> str:
     lines = ["# Leaderboard", "", legend(tables)]
     for table in tables:
-        header, *rows = ("| " + " | ".join(map(_escape, row)) + " |" for row in cells(table))
-        rule = "| ---: | --- |" + " ---: |" * (header.count(" | ") - 1)
-        lines += ["", f"## {_escape(table.title)}", "", header, rule, *rows]
+        lines += ["", f"## {_escape(table.title)}", "", markdown_table(cells(table), text_column=1)]
         if notes := failures(table):
             lines += ["", *(f"- {_escape(note)}" for note in notes)]
     return "\n".join(lines) + "\n"
+
+
+def markdown_table(rows: list[list[str]], text_column: int) -> str:
+    """The first row is the header. All columns but one hold numbers."""
+    header, *body = ([_escape(cell) for cell in row] for row in rows)
+    rule = ["---" if column == text_column else "---:" for column in range(len(header))]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
 
 
 def to_json(tables: list[Table]) -> str:

@@ -6,7 +6,7 @@ import pytest
 from dendsom_avalanche.runner.store import read_records
 
 EXAMPLE = (Path(__file__).parents[2] / "plugins/nearest-mean/dendsom_nearest_mean.py").read_text()
-SOMS = ["dendsom", "som", "rsom"]
+SOMS = ["dendsom", "som", "rsom", "dynamic-competitive", "dynamic-som", "dynamic-gng"]
 BASELINES = ["naive", "joint", "ewc", "si", "lwf", "replay"]
 
 
@@ -90,3 +90,10 @@ def test_dendsom_reaches_its_published_accuracy_on_mnist(dendsom, shared):
         "run --dataset mnist --method dendsom --scenario class", DENDSOM_DATA=str(shared / "data")
     )
     assert dendsom.accuracies()["dendsom", "class"] > 92.2
+
+
+def test_on_cora_image_methods_are_skipped_and_the_default_gain_works(dendsom, shared):
+    command = "run --dataset cora --method dendsom --method dynamic-gng --scenario task"
+    done = dendsom(command, DENDSOM_DATA=str(shared / "data"))
+    assert "Skipping dendsom on cora, task: it needs images" in done.stderr
+    assert dendsom.accuracies()["dynamic-gng", "task"] > 65

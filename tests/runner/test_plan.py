@@ -47,6 +47,17 @@ def test_grids_multiply_and_an_override_beats_them():
     assert [(p["map_shape"], p["smoothing"]) for p in found] == [([2, 2], 5), ([3, 4], 5)]
 
 
+def test_a_log_range_includes_both_ends():
+    methods = [{"name": "som", "grid": {"smoothing": {"log": [0.001, 10], "count": 5}}}]
+    found = [run.entry.parameters["smoothing"] for run in runs(methods=methods)]
+    assert found == [0.001, 0.01, 0.1, 1, 10]
+
+
+def test_the_papers_grid_has_4500_configurations():
+    suite = load_suite(Path(__file__).parents[2] / "benchmarks/suites/cora-grid.toml", {}, {})
+    assert len(runs(**dict(suite) | {"datasets": "digits", "seeds": 1})) == 4500
+
+
 def test_flags_override_the_file_and_keep_its_parameters(tmp_path):
     path = tmp_path / "suite.toml"
     path.write_text(
@@ -69,6 +80,11 @@ def test_flags_override_the_file_and_keep_its_parameters(tmp_path):
         ({"methods": ["dendsum"]}, "unknown method 'dendsum'; did you mean 'dendsom'?"),
         ({"datasets": ["MNIST"]}, "did you mean 'mnist'?"),
         ({"scenarios": ["Class-IL"]}, "did you mean 'class'?"),
+        ({"scenarios": ["class", "drift"]}, "no protocol has all of the scenarios"),
+        (
+            {"methods": [{"name": "som", "grid": {"radius": {"log": [0, 1], "count": 3}}}]},
+            "greater than 0",
+        ),
         ({"seed": 3}, "unknown suite parameter 'seed'; did you mean 'seeds'?"),
         ({"seeds": 0}, "suite seeds: input should be greater than or equal to 1, not 0"),
         ({"seeds": 10**9}, "beyond the limit"),

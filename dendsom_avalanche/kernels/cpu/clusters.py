@@ -50,7 +50,7 @@ def sum_by_cluster(
 @kernel
 def extreme_pairs(
     distances: np.ndarray, clusters: np.ndarray, nearest: np.ndarray, farthest: np.ndarray
-) -> tuple[int, int]:
+) -> tuple[np.int32, np.int32]:
     """The least distance between clusters, and the greatest within one.
 
     `nearest` and `farthest` bound each row, so that most are skipped. All three hold the bits of

@@ -86,8 +86,8 @@ def _lists(length: int) -> tuple[np.ndarray, np.ndarray]:
 def _sparse_strips(matrix: Samples) -> Strips:
     row_starts = np.empty((1, matrix.shape[0], 2), np.uint32)
     row_starts[0, :, 0], row_starts[0, :, 1] = matrix.indptr[:-1], matrix.indptr[1:]
-    values = np.require(matrix.data, requirements="CW")
-    positions = np.require(matrix.indices, np.int32, "CW").view(np.uint32)
+    values = np.require(matrix.data, requirements=("C", "W"))
+    positions = np.require(matrix.indices, np.int32, ("C", "W")).view(np.uint32)
     return Strips(values, positions, row_starts, 1, matrix.shape[1])
 
 

@@ -4,8 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 
 class Command:
     """The real `dendsom` command, in a folder of its own that is also on its Python path."""
@@ -37,8 +35,3 @@ class Command:
         metadata.mkdir(exist_ok=True)
         (metadata / "METADATA").write_text(f"Name: {module}\nVersion: 1\n")
         (metadata / "entry_points.txt").write_text(f"[dendsom_avalanche]\n{module} = {module}\n")
-
-
-@pytest.fixture
-def dendsom(tmp_path):
-    return Command(tmp_path)

@@ -1,0 +1,45 @@
+"""Each measure against the gain."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from dendsom_avalanche.report.cells import COLUMNS
+from dendsom_avalanche.report.study.claims import constant, dynamic
+from dendsom_avalanche.report.study.summary import BETTER, over_all_seeds
+
+_COLOURS = {"linear": "#0072b2", "quadratic": "#d55e00", "inverse": "#009e73", "constant": "black"}
+
+
+def variant_name(law: str, per_unit: bool) -> str:
+    return law if law == "constant" else f"{law}, {'per unit' if per_unit else 'shared'}"
+
+
+def line_style(law: str, per_unit: bool) -> dict[str, Any]:
+    dashes, label = "--" if per_unit else "-", variant_name(law, per_unit)
+    return {"color": _COLOURS[law], "linestyle": dashes, "linewidth": 1.2, "label": label}
+
+
+def draw_curves(rows: pd.DataFrame, measures: list[str], path: Path) -> None:
+    """A panel for each measure and network of one regime, at the middle window."""
+    means = over_all_seeds(rows)
+    windows = sorted(means["window"][dynamic(means)].unique()) or [0]
+    window = windows[len(windows) // 2]
+    networks = means[constant(means) | (means["window"] == window)].groupby("method")
+    figure = Figure(
+        figsize=(3.4 * max(len(networks), 2), 1.7 * len(measures) + 1), layout="constrained"
+    )
+    panels = figure.subplots(len(measures), len(networks), sharex=True, sharey="row", squeeze=False)
+    for column, (method, network) in zip(panels.T, networks, strict=True):
+        column[0].set_title(method, parse_math=False)
+        column[-1].set(xlabel="gain K", xscale="log")
+        for (law, per_unit), line in network.sort_values("gain").groupby(["law", "per_unit"]):
+            for panel, measure in zip(column, measures, strict=True):
+                panel.plot(line["gain"], line[measure], **line_style(law, per_unit))
+    for panel, measure in zip(panels[:, 0], measures, strict=True):
+        panel.set_ylabel(f"{COLUMNS[measure][0]} {'↑' if BETTER[measure] > 0 else '↓'}")
+    figure.suptitle(f"{rows['regime'].iloc[0].capitalize()} regime, window {window}")
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.savefig(path, dpi=90)

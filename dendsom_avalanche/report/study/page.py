@@ -1,0 +1,121 @@
+"""The study's tables and figures, as a Markdown page."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from dendsom_avalanche.report.cells import COLUMNS
+from dendsom_avalanche.report.formats import markdown_table
+from dendsom_avalanche.report.study.claims import (
+    CLAIMS,
+    Gain,
+    champion,
+    compare,
+    constant,
+    dynamic,
+    win_counts,
+)
+from dendsom_avalanche.report.study.curves import draw_curves, variant_name
+from dendsom_avalanche.report.study.summary import BETTER, over_all_seeds
+
+_UNDER_DRIFT = ["purity", "mse", "mse_early", "mse_current", "mse_earlier"]
+_OTHERWISE = [name for name in BETTER if not name.startswith("mse_")]
+_MEASURES = {"regular": _OTHERWISE, "batch": _OTHERWISE, "drift": _UNDER_DRIFT}
+
+
+def write_page(summary: pd.DataFrame, folder: Path) -> Path:
+    counts = f"{len(summary) // 2:,} configurations and {summary['runs'].sum():,} runs"
+    blocks = [
+        "# Dynamic learning rates: results",
+        f"Made by `dendsom study` from summary.csv.gz, which covers {counts}. CH is "
+        "Calinski-Harabasz, and DB is Davies-Bouldin. A dash is a measure that is not defined.",
+    ]
+    for regime, measures in _MEASURES.items():
+        rows = summary[summary["regime"] == regime]
+        swept = rows[dynamic(rows) | constant(rows)]
+        if len(rows):
+            blocks += [f"## {regime.capitalize()} regime", *_comparison(rows, measures)]
+        if len(swept):
+            draw_curves(swept, measures, folder / f"{regime}.png")
+            blocks += [*_claims(swept, measures), *_wins(swept, measures)]
+            blocks += [
+                "### Each measure against the gain",
+                f"![Means over all seeds]({regime}.png)",
+            ]
+    page = folder / "README.md"
+    page.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
+    return page
+
+
+def _comparison(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
+    named = [
+        (row["method"], row) for _, row in over_all_seeds(rows[rows["law"] == "none"]).iterrows()
+    ]
+    for _, network in rows.groupby("method"):
+        for side in (constant, dynamic):
+            if (best := champion(network[side(network)], "purity")) is not None:
+                window = f", window {best['window']}" if best["window"] else ""
+                setting = (
+                    f"{variant_name(best['law'], best['per_unit'])}{window}, K {best['gain']:.2g}"
+                )
+                named.append((f"{best['method']}, best: {setting}", best))
+    shown = [*measures, "quantization_error"]
+    yield "### Comparison"
+    yield (
+        'Mean and standard deviation. A "best" setting had the highest purity on the even seeds, '
+        "and its figures are from the odd ones. Distance is the mean distance to the prototype."
+    )
+    body = [[name, *(_spread(row, m) for m in shown), str(row["runs"])] for name, row in named]
+    yield markdown_table([["Method", *_titles(shown), "Runs"], *body], text_column=0)
+
+
+def _spread(row: pd.Series, measure: str) -> str:
+    mean, spread = row[measure], row[f"{measure}_sd"]
+    return "-" if math.isnan(mean) else f"{COLUMNS[measure][1](mean)} ({spread:.2g})"
+
+
+def _claims(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
+    for claim, sides in CLAIMS.items():
+        gains = {
+            method: [compare(network, sides, measure) for measure in measures]
+            for method, network in rows.groupby("method")
+        }
+        if found := [gain for row in gains.values() for gain in row if gain]:
+            better, worse = (sum(sign * g.size > g.margin for g in found) for sign in (1, -1))
+            yield f"### {claim}"
+            yield (
+                "For each measure, each side's best setting on the even seeds is judged on the odd "
+                "ones. Positive means that the first is better; ± gives a 95% interval, and ✓ or ✗ "
+                f"marks one that excludes 0. Of {len(found)}: {better} better, {worse} worse."
+            )
+            body = [[str(method), *map(_interval, row)] for method, row in gains.items()]
+            yield markdown_table([["Network", *_titles(measures)], *body], text_column=0)
+
+
+def _interval(gain: Gain | None) -> str:
+    if gain is None:
+        return "-"
+    digits = max(0, 1 - math.floor(math.log10(gain.margin or 1e-3)))
+    mark = "" if abs(gain.size) <= gain.margin else " ✓" if gain.size > 0 else " ✗"
+    return f"{gain.size:+z.{digits}f} ± {gain.margin:.{digits}f}{mark}"
+
+
+def _wins(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
+    measures = [name for name in measures if name != "mean_purity"]
+    wins = [win_counts(rows, measure) for measure in measures]
+    body = []
+    for variant in sorted(set(zip(rows["law"], rows["per_unit"], strict=True))):
+        counts = [count[variant] for count in wins]
+        body.append([variant_name(*variant), *map(str, [*counts, sum(counts)])])
+    yield "### Win counts"
+    yield (
+        "As the paper counts them: for each network and window, the best mean over all gains and "
+        "seeds wins. With many more dynamic settings than constant ones, chance alone favours them."
+    )
+    yield markdown_table([["Rate", *_titles(measures), "All"], *body], text_column=0)
+
+
+def _titles(measures: list[str]) -> list[str]:
+    return [COLUMNS[measure][0] for measure in measures]

@@ -1,0 +1,127 @@
+"""Each configuration's mean and spread, apart for the runs that choose and those that judge."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.records import Entry, Record, newest
+
+SWEPT = ["law", "gain", "window", "per_unit"]
+CONFIGURATION = ["regime", "method", *SWEPT]
+CHOOSING, JUDGING = "even", "odd"
+
+BETTER = {
+    "purity": 1,
+    "mean_purity": 1,
+    "calinski_harabasz": 1,
+    "silhouette": 1,
+    "dunn": 1,
+    "mse": -1,
+    "davies_bouldin": -1,
+    "topographic_error": -1,
+    "mse_early": -1,
+    "mse_current": -1,
+    "mse_earlier": -1,
+}
+"""The sign of a change for the better."""
+
+_FEWEST_SEEDS = 4
+
+
+def summarise(records: Iterable[Record]) -> pd.DataFrame:
+    """Two rows for each configuration: one for its even seeds, and one for its odd ones.
+
+    A method that is not part of a sweep over the gain has its parameters in its name. A measure
+    that any run left undefined has no mean.
+    """
+    rows, measures = [], [*BETTER, "quantization_error"]
+    settings: dict[str, str] = {}
+    for (setting, _, seed), record in newest(records).items():
+        run = record.run
+        if run.setting.protocol != "clustering":
+            continue
+        if settings.setdefault(run.setting.scenario, setting) != setting:
+            raise InputError("the records mix datasets, or settings of the clustering protocol")
+        if record.result:
+            keys = (
+                run.setting.scenario,
+                *_configuration(run.entry),
+                JUDGING if seed % 2 else CHOOSING,
+            )
+            scores = record.result.scores
+            rows.append((*keys, seed, run.planned_seeds, *map(scores.get, measures)))
+    runs = pd.DataFrame(rows, columns=[*CONFIGURATION, "seeds", "seed", "planned", *measures])
+    _check_whole(runs)
+    groups = runs.astype(dict.fromkeys(measures, float)).groupby(
+        [*CONFIGURATION, "seeds"], dropna=False
+    )
+    means, spreads = groups[measures].mean(skipna=False), groups[measures].std(skipna=False)
+    return pd.concat(
+        [groups.size().rename("runs"), means, spreads.add_suffix("_sd")], axis=1
+    ).reset_index()
+
+
+def _configuration(entry: Entry) -> tuple[str, str, float, int, bool]:
+    parameters = entry.parameters
+    swept = parameters.get("gain") is not None and parameters.get("law") != "classic"
+    named = [name for name in entry.changed if not (swept and name in SWEPT)]
+    details = ", ".join(f"{name}={parameters[name]}" for name in named)
+    name = f"{entry.method} ({details})" if details else entry.method
+    if not swept:
+        return name, "none", np.nan, 0, False
+    if parameters["law"] == "constant":
+        return name, "constant", parameters["gain"], 0, False
+    return name, parameters["law"], parameters["gain"], parameters["window"], parameters["per_unit"]
+
+
+def _check_whole(runs: pd.DataFrame) -> None:
+    if runs.empty:
+        raise InputError("there are no finished clustering runs among the records")
+    groups = runs.groupby(CONFIGURATION, dropna=False)
+    if (groups.size() != groups["seed"].nunique()).any():
+        raise InputError("the records mix versions of a method")
+    if short := (groups.size() < groups["planned"].max()).sum():
+        raise InputError(f"{short:,} configurations lack some of their seeds; run the suite again")
+    if groups.size().min() < _FEWEST_SEEDS:
+        raise InputError(
+            f"a study needs at least {_FEWEST_SEEDS} seeds: two to choose, two to judge"
+        )
+
+
+def write_summary(summary: pd.DataFrame, path: Path) -> None:
+    rounded = summary.copy()
+    spreads = [name for name in summary if name.endswith("_sd")]
+    rounded[spreads] = summary[spreads].map(lambda value: float(f"{value:.3g}"))
+    rounded.to_csv(
+        path, index=False, float_format="%.6g", compression={"method": "gzip", "mtime": 0}
+    )
+
+
+def read_summary(path: Path) -> pd.DataFrame:
+    try:
+        summary = pd.read_csv(path)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+    if missing := [name for name in [*CONFIGURATION, "seeds", *BETTER] if name not in summary]:
+        raise InputError(f"{path} is not a study's summary: it has no column {missing[0]!r}")
+    return summary
+
+
+def over_all_seeds(summary: pd.DataFrame) -> pd.DataFrame:
+    """One row for each configuration, with its means and spreads."""
+    even, odd = (
+        summary[summary["seeds"] == half].drop(columns="seeds").set_index(CONFIGURATION)
+        for half in (CHOOSING, JUDGING)
+    )
+    whole = pd.DataFrame({"runs": even["runs"] + odd["runs"]})
+    for name in (column.removesuffix("_sd") for column in summary if column.endswith("_sd")):
+        mean = (even[name] * even["runs"] + odd[name] * odd["runs"]) / whole["runs"]
+        squares = sum(
+            (half["runs"] - 1) * half[f"{name}_sd"] ** 2 + half["runs"] * (half[name] - mean) ** 2
+            for half in (even, odd)
+        )
+        whole[name], whole[f"{name}_sd"] = mean, np.sqrt(squares / (whole["runs"] - 1))
+    return whole.reset_index()

@@ -1,0 +1,30 @@
+"""The examples in the manual run as written."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from dendsom_avalanche.runner.plan import make_plan
+from dendsom_avalanche.runner.suite import Suite
+
+ROOT = Path(__file__).parents[1]
+
+
+def example(page, language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+
+
+def test_readme(capsys):
+    exec(example("README.md", "python"), {})
+    assert float(capsys.readouterr().out) > 0.85
+
+
+def test_suite_file():
+    suite = Suite.parse(tomllib.loads(example("docs/running.md", "toml")), "suite")
+    assert len(make_plan(suite, {}, Path(), 1).runs) == 2 * 3 * 3
+
+
+def test_plugin(dendsom):
+    dendsom.install("my_module", example("docs/plugins.md", "python"))
+    dendsom("run --method naive-bayes --scenario class --set alpha=0.1")
+    assert dendsom.accuracies()["naive-bayes", "class"] > 80
