@@ -1,7 +1,8 @@
 PYTHON ?= python3
+CUDA ?= 13
 BIN := .venv/bin
 
-.PHONY: run test lint speed
+.PHONY: run test lint speed gpu
 
 run: .venv/.installed
 	$(BIN)/dendsom run $(ARGS)
@@ -17,6 +18,12 @@ lint: .venv/.installed
 
 speed: .venv/.installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+gpu: .venv/.installed
+	$(BIN)/pip install --editable ".[cuda$(CUDA)]"
+	$(BIN)/python -c "from dendsom_avalanche.kernels import resolve_device; resolve_device('cuda')"
+	$(BIN)/pytest -m gpu
+	$(BIN)/python -m benchmarks.speed gpu $(ARGS)
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

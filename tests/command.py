@@ -15,7 +15,9 @@ class Command:
         done = subprocess.run(
             [Path(sys.executable).with_name("dendsom"), *arguments.split()],
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": str(self.folder), "COLUMNS": "80"} | environment,
+            env=os.environ
+            | {"PYTHONPATH": str(self.folder), "COLUMNS": "80", "CUDA_VISIBLE_DEVICES": ""}
+            | environment,
             capture_output=True,
             text=True,
         )

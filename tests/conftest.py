@@ -1,9 +1,14 @@
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 from dendsom_avalanche.data.public import load_digits
+from dendsom_avalanche.kernels import devices
+from dendsom_avalanche.kernels.cuda import runtime
 from tests.command import Command
+from tests.emulator import cupy
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -24,3 +29,34 @@ def digits():
 @pytest.fixture
 def dendsom(tmp_path):
     return Command(tmp_path)
+
+
+@pytest.fixture
+def emulated(monkeypatch):
+    """Make the device "cuda" run the real .cu files and launch code on the host."""
+    if not shutil.which("g++") or sys.platform != "linux":
+        pytest.skip("emulating a GPU needs g++ on Linux")
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    cupy.launches.clear()
+    cupy.uploads.clear()
+    forget_the_gpu()
+    yield cupy
+    forget_the_gpu()
+
+
+def forget_the_gpu():
+    for cached in (devices.why_no_gpu, runtime._kernel, runtime._device_limits):
+        cached.cache_clear()
+
+
+@pytest.fixture(params=["cpu", "emulated", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    """Each back end in turn, as a learner's `device`."""
+    if request.param == "emulated":
+        request.getfixturevalue("emulated")
+    return "cpu" if request.param == "cpu" else "cuda"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and (reason := devices.why_no_gpu()):
+        pytest.skip(f"needs a GPU: {reason}")

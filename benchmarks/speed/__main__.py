@@ -5,14 +5,14 @@ import torch
 import typer
 from threadpoolctl import threadpool_limits
 
-from benchmarks.speed import dynamic, soms
+from benchmarks.speed import dynamic, gpu, soms
 
-BENCHMARKS = {"soms": soms.report, "dynamic": dynamic.report}
+BENCHMARKS = {"soms": soms.report, "dynamic": dynamic.report, "gpu": gpu.report}
 
 
 def main(
     names: Annotated[
-        list[str] | None, typer.Argument(help="soms or dynamic. Default: both.")
+        list[str] | None, typer.Argument(help="soms, dynamic or gpu. Default: the first two.")
     ] = None,
     data_dir: Annotated[Path, typer.Option(envvar="DENDSOM_DATA")] = Path("~/.cache/dendsom"),
     rounds: int = 5,
@@ -20,7 +20,7 @@ def main(
     """Print the tables of docs/speed.md. Run nothing else meanwhile."""
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        for name in names or BENCHMARKS:
+        for name in names or ["soms", "dynamic"]:
             BENCHMARKS[name](data_dir.expanduser(), rounds)
 
 

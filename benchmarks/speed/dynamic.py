@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.speed.timing import Trial, best_seconds, minisom_pass, print_table
+from benchmarks.speed.timing import Trial, best_seconds, minisom_pass, print_table, ready
 from dendsom_avalanche import DynamicCompetitive, DynamicGNG, DynamicSOM
 from dendsom_avalanche.data.public import load_idx
 from dendsom_avalanche.runner.execute import execute
@@ -45,7 +45,7 @@ def report(data_dir: Path, rounds: int) -> None:
             "run": partial(whole_runs, run),
             "mnist": partial(fits, learner, mnist),
         }.items():
-            trials[f"{name} {task}"] = partial(lambda work: work, work)
+            trials[f"{name} {task}"] = ready(work)
     seconds = best_seconds(trials, rounds)
 
     def column(name: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.speed.timing import Trial, best_seconds, minisom_pass, print_table
+from benchmarks.speed.timing import Trial, best_seconds, minisom_pass, print_table, ready
 from dendsom_avalanche import SOM, DendSOM, PMIClassifier
 from dendsom_avalanche.data import Stream
 from dendsom_avalanche.data.public import load_idx
@@ -49,8 +49,8 @@ def _measure(learner: Any, stream: Stream, rounds: int) -> dict[str, str]:
     images = stream.train[0].x[:_MINISOM_SAMPLES].reshape(-1, *layout.fields.image)
     patches = images[..., *window].reshape(_MINISOM_SAMPLES, -1) / 255
     trials: dict[str, Trial] = {
-        "one": lambda: partial(learn, 1),
-        "two": lambda: partial(learn, 2),
+        "one": ready(partial(learn, 1)),
+        "two": ready(partial(learn, 2)),
         "strategy": through_strategy,
         "product": _matrix_product(layout.maps, layout.fields.inputs, layout.units, samples),
         "minisom": minisom_pass(layout.map_shape, patches, "cosine"),
@@ -74,7 +74,7 @@ def _matrix_product(maps: int, inputs: int, units: int, samples: int) -> Trial:
     patches, weights = torch.rand(maps, _PRODUCT_ROWS, inputs), torch.rand(maps, inputs, units)
     out = torch.bmm(patches, weights)
     repeats = range(samples // _PRODUCT_ROWS)
-    return lambda: lambda: [torch.bmm(patches, weights, out=out) for _ in repeats]
+    return ready(lambda: [torch.bmm(patches, weights, out=out) for _ in repeats])
 
 
 def _peak_bytes(work: Callable[[], Any]) -> int:

@@ -11,6 +11,11 @@ Trial: TypeAlias = Callable[[], Callable[[], Any]]
 """Sets up, untimed, and returns the work to time."""
 
 
+def ready(work: Callable[[], Any]) -> Trial:
+    """A trial that needs no setting up."""
+    return lambda: work
+
+
 def best_seconds(trials: Mapping[str, Trial], rounds: int) -> dict[str, float]:
     """The best time of each trial. They take turns, so that a slow spell hits all alike."""
     times: dict[str, list[float]] = {name: [] for name in trials}

@@ -68,6 +68,7 @@ def _build(parameters: Training, context: Context) -> Any:
         learning_rate=parameters.learning_rate,
         batch_size=parameters.batch_size,
         epochs=parameters.epochs,
+        device=context.device,
     )
 
 
@@ -86,6 +87,7 @@ def dendsom_methods() -> Iterator[Method]:
             name=name,
             summary=summary,
             build=_build,
+            devices=("cpu", "cuda"),
             defaults=partial(_defaults, name),
             grid={"learning_rate": [3e-4, 1e-3, 3e-3], **grid},
             **{"parameters": Training, **details},

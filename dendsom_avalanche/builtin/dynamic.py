@@ -112,6 +112,7 @@ def dendsom_methods() -> Iterator[Method]:
             grid={"typical_rate": [0.01, 0.03, 0.1, 0.7], **size},
             check=partial(_check, name),
             stored_samples=lambda strategy: strategy.classifier.quantizer_.held,
+            devices=("cpu", "cuda"),
             citation=_CITATION,
         )
 
@@ -125,5 +126,6 @@ def dendsom_clusterers() -> Iterator[Clusterer]:
             build=partial(_clusterer, name),
             parameters=parameters,
             check=partial(_check, name),
+            devices=("cpu", "cuda"),
             citation=_CITATION,
         )

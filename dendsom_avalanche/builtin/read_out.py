@@ -26,4 +26,6 @@ def pmi_strategy(quantizer: Any, smoothing: float, context: Context, grey: bool 
     blank = blank_sample(context, grey)
     PMIClassifier(quantizer).fit(blank, [0]).predict(blank)  # Loads kernels off the clock.
     classifier = PMIClassifier(quantizer, smoothing=smoothing)
-    return LearnerStrategy(classifier, preprocess=to_grey if grey else None, evaluator=None)
+    if grey:  # That is done on the host, so the minibatches stay there.
+        return LearnerStrategy(classifier, preprocess=to_grey, evaluator=None)
+    return LearnerStrategy(classifier, device=context.device, evaluator=None)

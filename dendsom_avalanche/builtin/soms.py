@@ -101,5 +101,6 @@ def dendsom_methods() -> Iterator[Method]:
             presets={"thesis": partial(_thesis, learner)},
             grid={"time_constant": [25, 75, 250, 1000], "map_shape": [8, 13, 21]},
             check=partial(_check if learner == "SOM" else _check_images, learner),
+            devices=("cpu", "cuda"),
             citation="Pinitas, Dendritic Application to Machine Learning",
         )

@@ -16,6 +16,8 @@ from dendsom_avalanche.runner.store import RecordFile, read_records
 def run_plan(plan: Plan, data_dir: Path, out: Path, jobs: int) -> bool:
     """Return whether every run succeeded."""
     file = RecordFile(out)
+    for remark in plan.remarks:
+        messages.print(remark)
     for reason in plan.skipped:
         messages.print(f"Skipping {reason}")
     done = {r.run.key for r in newest(read_records([out / "records"])).values() if r.result}

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from statistics import fmean
@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.metrics import euclidean_distances
 from threadpoolctl import ThreadpoolController
 
+from dendsom_avalanche.kernels import training_together
 from dendsom_avalanche.metrics.clustering import Points, prototype_measures, topographic_error
 from dendsom_avalanche.records import Result
 from dendsom_avalanche.registry import Clusterer, Context, Parameters, Part, Stream
@@ -28,73 +29,94 @@ _points: WeakKeyDictionary[Part, Points] = WeakKeyDictionary()
 
 
 def run_clustering(
-    clusterer: Clusterer, parameters: Parameters, stream: Stream, context: Context
-) -> Result:
+    entrants: Sequence[tuple[Clusterer, Parameters]], stream: Stream, context: Context
+) -> list[Result]:
+    """Take several runs through one stream in step, so that on a GPU they share launches.
+
+    They also share their time, in equal parts.
+    """
+    builds = [partial(clusterer.build, parameters, context) for clusterer, parameters in entrants]
+    for (clusterer, _), build in zip(entrants, builds, strict=True):
+        if clusterer.name not in _thread_pools:
+            _warm_up(build, stream, context.device)
+            _thread_pools[clusterer.name] = ThreadpoolController()
     follow = _follow_drift if context.scenario == "drift" else _follow
-    build = partial(clusterer.build, parameters, context)
-    if clusterer.name not in _thread_pools:
-        _warm_up(build, stream)
-        _thread_pools[clusterer.name] = ThreadpoolController()
-    model = _Timed(build())
+    cohort = _Cohort([build() for build in builds], context.device)
     with _thread_pools[clusterer.name].limit(limits=1):  # Sums round by the number of threads.
         start = time.perf_counter()
-        scores = follow(model, stream)
-        test_seconds = time.perf_counter() - start - model.seconds
-    return Result(
-        scores={name: None if math.isnan(value) else value for name, value in scores.items()},
-        costs={"train_seconds": model.seconds, "test_seconds": test_seconds},
-    )
+        found = follow(cohort, stream)
+        test_seconds = time.perf_counter() - start - cohort.seconds
+    costs = {
+        "train_seconds": cohort.seconds / len(found),
+        "test_seconds": test_seconds / len(found),
+    }
+    return [
+        Result(scores={k: None if math.isnan(v) else v for k, v in scores.items()}, costs=costs)
+        for scores in found
+    ]
 
 
-def _warm_up(build: Callable[[], Any], stream: Stream) -> None:
+def _warm_up(build: Callable[[], Any], stream: Stream, device: str) -> None:
     """Load a method's libraries and kernels before the clock starts."""
     few = stream.test[0][:_WARM_UP_SAMPLES]
     with suppress(ValueError):  # Perhaps too few samples; any other cause will come again.
-        _follow(_Timed(build()), Stream([few], [few]))
+        _follow(_Cohort([build()], device), Stream([few], [few]))
 
 
-class _Timed:
-    def __init__(self, estimator: Any) -> None:
-        self.estimator, self.seconds = estimator, 0.0
+class _Cohort:
+    def __init__(self, estimators: list[Any], device: str) -> None:
+        self.estimators, self.device, self.seconds = estimators, device, 0.0
 
     def learn(self, lesson: Part, group: Part) -> None:
         """A method that cannot follow a stream is fitted anew to the group's samples."""
         start = time.perf_counter()
-        if hasattr(self.estimator, "partial_fit"):
-            self.estimator.partial_fit(lesson.x)
-        else:
-            self.estimator.fit(group.x)
+        with training_together(self.device):
+            for estimator in self.estimators:
+                if hasattr(estimator, "partial_fit"):
+                    estimator.partial_fit(lesson.x)
+                else:
+                    estimator.fit(group.x)
         self.seconds += time.perf_counter() - start
 
+    def judge(self, group: Part) -> list[dict[str, float]]:
+        return [_judge(estimator, group) for estimator in self.estimators]
 
-def _follow(model: _Timed, stream: Stream) -> dict[str, float]:
+    def errors(self, group: Part) -> list[float]:
+        return [_assign(estimator, group.x)[1]["mse"] for estimator in self.estimators]
+
+
+def _follow(cohort: _Cohort, stream: Stream) -> list[dict[str, float]]:
     """Each measure's mean over the groups."""
-    found = []
+    by_group = []
     for lesson, group in zip(stream.train, stream.test, strict=True):
-        model.learn(lesson, group)
-        found.append(_judge(model.estimator, group))
-    return {name: fmean(measures[name] for measures in found) for name in found[0]}
+        cohort.learn(lesson, group)
+        by_group.append(cohort.judge(group))
+    return [
+        {name: fmean(measures[name] for measures in found) for name in found[0]}
+        for found in zip(*by_group, strict=True)
+    ]
 
 
-def _follow_drift(model: _Timed, stream: Stream) -> dict[str, float]:
+def _follow_drift(cohort: _Cohort, stream: Stream) -> list[dict[str, float]]:
     """The measures of all classes at the end, and mean squared errors along the way."""
-
-    def error(group: Part) -> float:
-        return _assign(model.estimator, group.x)[1]["mse"]
-
     early, current = [], []
     for lesson, group in zip(stream.train, stream.test, strict=True):
-        model.learn(lesson[:RECOVERY_SAMPLES], group)
-        early.append(error(group))
+        cohort.learn(lesson[:RECOVERY_SAMPLES], group)
+        early.append(cohort.errors(group))
         if len(lesson) > RECOVERY_SAMPLES:
-            model.learn(lesson[RECOVERY_SAMPLES:], group)
-        current.append(error(group))
-    return _judge(model.estimator, stream.all_tests) | {
-        # The first class is no change, and the last is not earlier than any.
-        "mse_early": fmean(early[1:] or [math.nan]),
-        "mse_current": fmean(current[1:] or [math.nan]),
-        "mse_earlier": fmean(list(map(error, stream.test[:-1])) or [math.nan]),
+            cohort.learn(lesson[RECOVERY_SAMPLES:], group)
+        current.append(cohort.errors(group))
+    # The first class is no change, and the last is not earlier than any.
+    along = {
+        "mse_early": early[1:],
+        "mse_current": current[1:],
+        "mse_earlier": [cohort.errors(group) for group in stream.test[:-1]],
     }
+    return [
+        final
+        | {name: fmean([e[run] for e in errors] or [math.nan]) for name, errors in along.items()}
+        for run, final in enumerate(cohort.judge(stream.all_tests))
+    ]
 
 
 def _judge(estimator: Any, group: Part) -> dict[str, float]:

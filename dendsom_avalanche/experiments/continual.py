@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from avalanche.core import SupervisedPlugin
 
 from dendsom_avalanche.experiments.footprint import measure_footprint
@@ -25,16 +26,16 @@ def run_continual(
         stream = stream.joined(np.random.default_rng(context.seed))
     benchmark = make_benchmark(stream)
     rows, reads, train_seconds, test_seconds = [], 0, 0.0, 0.0
-    with repeatable(context.seed):
+    with repeatable(context.seed, context.device):
         strategy = method.build(parameters, context)
         for experience in benchmark.train_stream:
-            start = time.perf_counter()
+            start = _now(context.device)
             strategy.train(experience)
-            trained = time.perf_counter()
+            trained = _now(context.device)
             reads += experience.source.reads  # Later reads are rehearsal, counted as storage.
-            rows.append(_accuracies(strategy, benchmark.test_stream))
+            rows.append(_accuracies(strategy, benchmark.test_stream, context.device))
             train_seconds += trained - start
-            test_seconds += time.perf_counter() - trained
+            test_seconds += _now(context.device) - trained
 
     state_bytes, stored_samples = measure_footprint(strategy, stream.train[0].x[0].nbytes)
     if method.stored_samples:
@@ -54,6 +55,12 @@ def run_continual(
     )
 
 
+def _now(device: str) -> float:
+    if device == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
 class _Scorer(SupervisedPlugin):
     def __init__(self) -> None:
         super().__init__()
@@ -68,10 +75,10 @@ class _Scorer(SupervisedPlugin):
         self.correct[-1] += int((strategy.mb_output.argmax(dim=1) == strategy.mb_y).sum())
 
 
-def _accuracies(strategy: Any, tests: Any) -> list[float]:
+def _accuracies(strategy: Any, tests: Any, device: str) -> list[float]:
     scorer = _Scorer()
     strategy.plugins.append(scorer)
-    with preserved_randomness():
+    with preserved_randomness(device):
         strategy.eval(tests)
     strategy.plugins.remove(scorer)
     return [100 * n / len(test.dataset) for n, test in zip(scorer.correct, tests, strict=True)]

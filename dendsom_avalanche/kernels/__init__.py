@@ -1,10 +1,11 @@
 """Arrays in, arrays out: the numerical back ends, behind one interface."""
 
-from importlib import import_module
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, TypeVar
 
 import numpy as np
 
-from dendsom_avalanche.errors import InputError, unknown
+from dendsom_avalanche.kernels.devices import resolve_device
 from dendsom_avalanche.kernels.interface import (
     Fields,
     Layout,
@@ -22,26 +23,45 @@ __all__ = [
     "Samples",
     "create_maps",
     "create_network",
+    "on_device",
     "resolve_device",
+    "training_together",
 ]
 
-DEVICES = ("auto", "cpu", "cuda")
-
-
-def resolve_device(device: str) -> str:
-    """The kind of device that will do the work, which also names its back end's package."""
-    if device not in DEVICES:
-        raise unknown("device", device, DEVICES)
-    if device == "cuda":
-        raise InputError("this version has no CUDA back end; use the device 'cpu' or 'auto'")
-    return "cpu"
+Model = TypeVar("Model", Maps, Network)
 
 
 def create_maps(weights: np.ndarray, layout: Layout, device: str) -> Maps:
     """Hand weights of shape (maps, units, inputs) to the device's back end."""
-    return import_module(f"{__name__}.{resolve_device(device)}.maps").Maps(weights, layout)
+    from dendsom_avalanche.kernels.cpu import maps
+
+    return on_device(maps.Maps(weights, layout), device)
 
 
 def create_network(weights: np.ndarray, layout: NetworkLayout, device: str) -> Network:
     """Hand weights of shape (units, inputs) to the device's back end."""
-    return import_module(f"{__name__}.{resolve_device(device)}.network").Network(weights, layout)
+    from dendsom_avalanche.kernels.cpu import network
+
+    return on_device(network.Network(weights, layout), device)
+
+
+def on_device(model: Model, device: str) -> Model:
+    """The model itself if it is there already, and otherwise its successor there."""
+    if model.device == resolve_device(device):
+        return model
+    from dendsom_avalanche.kernels.cuda import maps, network
+
+    moving: Any = model
+    if model.device == "cuda":
+        return moving.to_cpu()
+    successor: Any = maps.Maps if isinstance(moving.layout, Layout) else network.Network
+    return successor(moving)
+
+
+def training_together(device: str) -> AbstractContextManager[None]:
+    """On a GPU, the networks that are trained inside share their launches, at the end."""
+    if device != "cuda":
+        return nullcontext()
+    from dendsom_avalanche.kernels.cuda import network
+
+    return network.training_together()

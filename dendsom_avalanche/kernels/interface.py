@@ -6,7 +6,10 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 Samples: TypeAlias = Any
-"""One row per sample: a C-ordered uint8 or float32 array, or a canonical float32 CSR matrix."""
+"""One row per sample: a C-ordered uint8 or float32 array, or a canonical float32 CSR matrix.
+
+For the CUDA back end the array may be CuPy's. Results are always NumPy's.
+"""
 
 LARGEST_INPUT = 1e9
 """Beyond this magnitude the kernels' float32 sums could overflow."""
@@ -76,6 +79,8 @@ class Maps(Protocol):
     depends on `threads`, or on how a stream is divided into calls.
     """
 
+    device: str
+
     def weights(self) -> np.ndarray:
         """A float32 copy, of shape (maps, units, inputs)."""
 
@@ -133,6 +138,10 @@ class Steps(NamedTuple):
     errors: np.ndarray
     rates: np.ndarray
 
+    @classmethod
+    def empty(cls, count: int) -> "Steps":
+        return cls(np.empty(count, np.int32), *np.empty((2, count), np.float32))
+
 
 class Matches(NamedTuple):
     """For each sample: its nearest unit, its second nearest, and its distance from the nearest."""
@@ -141,9 +150,15 @@ class Matches(NamedTuple):
     runners_up: np.ndarray
     distances: np.ndarray
 
+    @classmethod
+    def empty(cls, count: int) -> "Matches":
+        return cls(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count))
+
 
 class Network(Protocol):
     """A back end's working copy of a network. It promises what `Maps` does."""
+
+    device: str
 
     def weights(self) -> np.ndarray:
         """A float32 copy, of shape (units, inputs). The rows of a gas's empty slots are NaN."""

@@ -33,7 +33,7 @@ class DynamicCompetitive(DynamicLearner):
         Until they have all come they are kept, and each call learns them again from the start.
     init : starting weights in the shape of `weights_`; by default, means of warm-up samples.
     random_state : seeds the default starting weights.
-    device : "cpu" or "auto".
+    device : "cpu", "cuda" or "auto". A trained model moves when this is changed.
     n_jobs : threads for prediction; by default all. The result does not depend on it.
 
     Examples

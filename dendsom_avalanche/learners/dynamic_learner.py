@@ -11,7 +11,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError, unknown
-from dendsom_avalanche.kernels import NetworkLayout, create_network, resolve_device
+from dendsom_avalanche.kernels import NetworkLayout, create_network, on_device, resolve_device
+from dendsom_avalanche.kernels.devices import to_host
 from dendsom_avalanche.kernels.interface import Growth, Matches, Network, Steps
 from dendsom_avalanche.learners import parameters, warm_up
 from dendsom_avalanche.learners.laws import POWERS, RateRule
@@ -110,8 +111,9 @@ class DynamicLearner(Quantizer):
 
     def _matches(self, X: Any) -> Iterator[tuple[slice, Matches]]:
         check_is_fitted(self)
-        samples = check_samples(X, accept_sparse=True)
+        samples = check_samples(X, accept_sparse=True, device=self.device)
         self._check_features(X, samples, reset=False)
+        self._network = on_device(self._network, self.device)
         threads = parameters.thread_count(self.n_jobs)
         return (
             (rows, self._network.search(chunk, threads))
@@ -119,7 +121,7 @@ class DynamicLearner(Quantizer):
         )
 
     def _steps(self, X: Any, afresh: bool) -> Iterator[tuple[slice, Steps]]:
-        samples = check_samples(X, accept_sparse=True)
+        samples = check_samples(X, accept_sparse=True, device=self.device)
         layout = self.check_settings(samples.shape[1:])
         horizon = samples.shape[0] if afresh else self._fitted_horizon
         rule = self._rule(horizon)
@@ -133,6 +135,7 @@ class DynamicLearner(Quantizer):
             self._check_features(X, samples, reset=False)
             if layout != self.layout_:
                 raise InputError("the network has changed since training began; call fit")
+            self._network = on_device(self._network, self.device)
         return self._learn(samples, rule)
 
     def _learn(self, samples: Any, rule: RateRule) -> Iterator[tuple[slice, Steps]]:
@@ -151,7 +154,7 @@ class DynamicLearner(Quantizer):
 
     def _start_over(self, samples: Any) -> None:
         """Make the network from the stream's first samples, or from as many as have come."""
-        first = warm_up.as_rows(samples[: max(self.warm_up - self.held, 1)])
+        first = warm_up.as_rows(to_host(samples[: max(self.warm_up - self.held, 1)]))
         if self._held is not None:
             first = sparse.vstack([self._held, first], format="csr")
         self._warming = first.shape[0] < self.warm_up

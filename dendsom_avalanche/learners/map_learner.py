@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError, unknown
-from dendsom_avalanche.kernels import Fields, Layout, Maps, create_maps, resolve_device
+from dendsom_avalanche.kernels import Fields, Layout, Maps, create_maps, on_device, resolve_device
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.quantizer import Quantizer, Winners, check_size
 from dendsom_avalanche.learners.samples import check_init, check_samples, chunks
@@ -99,12 +99,15 @@ class MapLearner(Quantizer):
         return layout
 
     def _check(self, X: Any, afresh: bool) -> tuple[Any, Layout]:
-        samples = check_samples(X, accept_sparse=self.__sklearn_tags__().input_tags.sparse)
+        samples = check_samples(
+            X, accept_sparse=self.__sklearn_tags__().input_tags.sparse, device=self.device
+        )
         if afresh:
             return samples, self.check_settings(samples.shape[1:])
         self._check_features(X, samples, reset=False)
         if self._layout(samples.shape[1:], self.layout_.fields) != self.layout_:
             raise InputError("the map, patch or metric has changed since training began; call fit")
+        self._maps = on_device(self._maps, self.device)
         return samples, self.layout_
 
     def _layout(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Layout:

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.kernels.devices import to_host
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.hit_matrix import HitMatrix
 from dendsom_avalanche.learners.som import DendSOM
@@ -90,14 +91,14 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, task: Any = None) -> float:
         """The share of samples that `predict` gets right."""
-        return float(accuracy_score(y, self.predict(X, task), sample_weight=sample_weight))
+        return float(accuracy_score(to_host(y), self.predict(X, task), sample_weight=sample_weight))
 
     def _learn(self, X: Any, y: Any, classes: Any, task: Any, afresh: bool) -> Self:
         parameters.number("smoothing", self.smoothing, least=0)
         labels = _check_labels(y, X)
         tasks = _check_tasks(task, len(labels))
         new = afresh or not hasattr(self, "classes_")
-        quantizer = clone(self._template()) if new else self.quantizer_
+        quantizer = clone(self._template()) if new else self._trained()
         lessons = quantizer.learn_chunks(X, afresh=afresh)
         earlier = [] if new else [self.classes_]
         all_classes = unique_labels(labels, *earlier, *([] if classes is None else [classes]))
@@ -125,7 +126,7 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
         """Chunk by chunk: the PMI of every class, and whether it is a possible answer."""
         check_is_fitted(self)
         smoothing = parameters.number("smoothing", self.smoothing, least=0)
-        searches = self.quantizer_.search_chunks(X)
+        searches = self._trained().search_chunks(X)
         tasks = _check_tasks(task, _length(X))
         matrices: dict[Any, HitMatrix] = {None: self._pooled_hits()} if task is None else self.hits_
         for rows, winners in searches:
@@ -150,6 +151,13 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
         for hits in self.hits_.values():
             pooled.absorb(hits)
         return pooled
+
+    def _trained(self) -> Any:
+        """The trained quantizer, set to work wherever `quantizer` now says."""
+        if self.quantizer is not None:
+            self.quantizer_.device = self.quantizer.device
+            self.quantizer_.n_jobs = self.quantizer.n_jobs
+        return self.quantizer_
 
     def _template(self) -> Any:
         if self.quantizer is None:
@@ -187,7 +195,7 @@ def _length(X: Any) -> int:
 def _check_labels(y: Any, X: Any) -> np.ndarray:
     if y is None:
         raise InputError("PMIClassifier requires y to be passed, but the target y is None")
-    labels = column_or_1d(y, warn=True)
+    labels = column_or_1d(to_host(y), warn=True)
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     if len(labels) != _length(X):
@@ -196,7 +204,7 @@ def _check_labels(y: Any, X: Any) -> np.ndarray:
 
 
 def _check_tasks(task: Any, count: int) -> np.ndarray:
-    tasks = np.asarray(_NO_TASK if task is None else task)
+    tasks = np.asarray(_NO_TASK if task is None else to_host(task))
     if tasks.dtype.kind not in "iu" or tasks.shape not in ((), (count,)):
         raise InputError(
             f"task must be one whole number or {count}, not {tasks.dtype} of shape {tasks.shape}"

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.kernels.devices import is_on_gpu
 from dendsom_avalanche.learners.samples import is_plain
 
 MOST_WEIGHTS = 1 << 28
@@ -62,11 +63,12 @@ class Quantizer(BaseEstimator):
             setattr(self, name, arguments[name])
 
     def _check_features(self, X: Any, samples: Any, reset: bool) -> None:
-        expected = vars(self).get("n_features_in_") == math.prod(samples.shape[1:])
+        width = math.prod(samples.shape[1:])
+        expected = vars(self).get("n_features_in_") == width
         if expected and is_plain(X) and not hasattr(self, "feature_names_in_"):
             return
-        # scikit-learn counts and names features in two-dimensional input only.
-        table = X if samples.ndim == 2 else samples[:1].reshape(1, -1)
+        # scikit-learn counts and names features in two-dimensional input on the host only.
+        table = X if samples.ndim == 2 and not is_on_gpu(X) else np.empty((1, width))
         validate_data(self, table, reset=reset, skip_check_array=True)
 
 

@@ -9,6 +9,7 @@ from sklearn.utils import check_array
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels import Samples
+from dendsom_avalanche.kernels.devices import borrow, is_on_gpu, namespace, resolve_device, to_host
 from dendsom_avalanche.kernels.interface import LARGEST_INPUT
 
 _CHUNK_SAMPLES = 16384
@@ -17,17 +18,20 @@ _CHUNK_VALUES = 1 << 23
 
 def is_plain(X: Any) -> bool:
     """Whether scikit-learn's checks, which take longer than a small call, would find nothing."""
-    return (
-        type(X) in (np.ndarray, sparse.csr_array, sparse.csr_matrix)
-        and X.dtype.kind in "biuf"
-        and X.ndim > 1
-        and 0 not in X.shape
-    )
+    return type(X) in (np.ndarray, sparse.csr_array, sparse.csr_matrix) and _is_numeric_table(X)
 
 
-def check_samples(X: Any, *, accept_sparse: bool, name: str = "X") -> Any:
-    """X as a numeric array or CSR matrix, with values that the kernels can take."""
-    if not is_plain(X) or (sparse.issparse(X) and not accept_sparse):
+def _is_numeric_table(X: Any) -> bool:
+    return X.dtype.kind in "biuf" and X.ndim > 1 and 0 not in X.shape
+
+
+def check_samples(X: Any, *, accept_sparse: bool, device: str, name: str = "X") -> Any:
+    """X as a numeric array or CSR matrix, on the GPU if it was and may stay, and fit for kernels."""
+    if is_on_gpu(X):
+        X = borrow(X) if resolve_device(device) == "cuda" else to_host(X)
+        if not _is_numeric_table(X):  # scikit-learn will say why.
+            X = to_host(X)
+    if not (is_plain(X) or is_on_gpu(X)) or (sparse.issparse(X) and not accept_sparse):
         X = check_array(
             X,
             accept_sparse="csr" if accept_sparse else False,
@@ -53,9 +57,9 @@ def check_samples(X: Any, *, accept_sparse: bool, name: str = "X") -> Any:
 
 
 def check_init(init: Any, shape: tuple[int, ...]) -> np.ndarray:
-    if np.shape(init) != shape:
+    if tuple(np.shape(init)) != shape:
         raise InputError(f"init has the shape {np.shape(init)}, not {shape}")
-    weights = check_samples(init, accept_sparse=False, name="init")
+    weights = check_samples(init, accept_sparse=False, device="cpu", name="init")
     return weights / (255 if weights.dtype == np.uint8 else 1)
 
 
@@ -70,7 +74,7 @@ def chunks(
         rows = slice(start, min(start + size, count))
         chunk = X if size >= count else X[rows]
         if not is_sparse:
-            chunk = chunk.reshape(len(chunk), -1)
+            chunk = chunk.reshape(chunk.shape[0], -1)
         if origin is not None:
             chunk = shifted(_as_floats(chunk, np.float64), origin)
         if is_sparse:
@@ -78,7 +82,9 @@ def chunks(
         else:
             yield (
                 rows,
-                np.ascontiguousarray(chunk, np.uint8 if chunk.dtype == np.uint8 else np.float32),
+                namespace(chunk).ascontiguousarray(
+                    chunk, np.uint8 if chunk.dtype == np.uint8 else np.float32
+                ),
             )
 
 
@@ -87,7 +93,7 @@ def shifted(rows: Any, origin: np.ndarray | None) -> Any:
     if origin is None:
         return rows
     if not sparse.issparse(rows):
-        return rows - origin
+        return rows - namespace(rows).asarray(origin)
     return rows - sparse.csr_array(np.ones((rows.shape[0], 1))) @ sparse.csr_array(origin[None])
 
 

@@ -29,7 +29,7 @@ class SOM(MapLearner):
     expansion : a restart divides the clock by this (r_exp); 1 means no restarts.
     init : starting weights in the shape of `weights_`; by default uniform on [0, 1).
     random_state : seeds the default starting weights.
-    device : "cpu" or "auto".
+    device : "cpu", "cuda" or "auto". A trained model moves when this is changed.
     n_jobs : threads; by default all. The result does not depend on it.
 
     Examples

@@ -97,6 +97,8 @@ class Contender(Declaration):
     check: Callable[[Any, Problem], object] | None = None
     """Called before any run. Raise `InputError` for bad parameters, or `Unsuitable` to skip."""
     scenarios: tuple[str, ...]
+    devices: tuple[str, ...] = ("cpu",)
+    """Add "cuda" if `build` follows `context.device`. Otherwise it runs on the CPU, as recorded."""
     citation: str = ""
     bound: bool = False
     """Whether it is a yardstick that stands outside the ranking."""

@@ -5,6 +5,7 @@ import traceback
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ from joblib import Parallel, delayed
 
 from dendsom_avalanche.errors import one_line
 from dendsom_avalanche.records import Record, Result, Run
-from dendsom_avalanche.registry import Clusterer, Context, installed
+from dendsom_avalanche.registry import Context, installed
 from dendsom_avalanche.runner.problems import describe, make_stream
+
+_RUNS_PER_LAUNCH = 512
 
 
 class Outcome(NamedTuple):
@@ -24,35 +27,53 @@ class Outcome(NamedTuple):
 def execute(runs: Sequence[Run], data_dir: Path, jobs: int) -> Iterable[Outcome]:
     """Each run's outcome, as soon as it ends."""
     workers = Parallel(n_jobs=max(1, min(jobs, len(runs))), return_as="generator_unordered")
-    return workers(delayed(_attempt)(run, data_dir) for run in runs)
+    return chain.from_iterable(workers(delayed(_attempt)(c, data_dir) for c in _cohorts(runs)))
 
 
-def _attempt(run: Run, data_dir: Path) -> Outcome:
+def _cohorts(runs: Sequence[Run]) -> Iterator[list[Run]]:
+    """Runs go alone, but for the clustering runs of one stream on a GPU: one would not fill it."""
+    for (setting, _, device), group in groupby(runs, lambda r: (r.setting, r.seed, r.device)):
+        together = device == "cuda" and installed().protocols[setting.protocol].clustering
+        while cohort := list(islice(group, _RUNS_PER_LAUNCH if together else 1)):
+            yield cohort
+
+
+def _attempt(cohort: list[Run], data_dir: Path) -> list[Outcome]:
     try:
-        result = _compute(run, data_dir)
+        results = _compute(cohort, data_dir)
     except Exception as error:
-        record = Record(run=run, finished=time.time(), error=one_line(error))
-        return Outcome(record, traceback.format_exc())
-    return Outcome(Record(run=run, finished=time.time(), result=result))
+        if len(cohort) == 1:
+            record = Record(run=cohort[0], finished=time.time(), error=one_line(error))
+            return [Outcome(record, traceback.format_exc())]
+    else:
+        ends = zip(cohort, results, strict=True)
+        return [Outcome(Record(run=run, finished=time.time(), result=end)) for run, end in ends]
+    # One run failed, or together they took too much memory.
+    half = len(cohort) // 2
+    return _attempt(cohort[:half], data_dir) + _attempt(cohort[half:], data_dir)
 
 
-def _compute(run: Run, data_dir: Path) -> Result:
-    registry = installed()
-    contender = registry.contenders(run.setting.protocol)[run.entry.method]
-    parameters = contender.parameters.parse(run.entry.parameters, contender.name)
+def _compute(cohort: list[Run], data_dir: Path) -> list[Result]:
+    registry, run = installed(), cohort[0]
+    contenders = registry.contenders(run.setting.protocol)
+    entrants = [
+        (contenders[e.method], contenders[e.method].parameters.parse(e.parameters, e.method))
+        for e in (member.entry for member in cohort)
+    ]
     stream = make_stream(run.setting, run.seed, data_dir)
     problem = describe(run.setting, stream)
     context = Context(**vars(problem), seed=run.seed, device=run.device, threads=run.threads)
     # Each kind of experiment is imported here, since clustering needs no torch.
-    if isinstance(contender, Clusterer):
+    if registry.protocols[run.setting.protocol].clustering:
         from dendsom_avalanche.experiments.clustering import run_clustering
 
-        return run_clustering(contender, parameters, stream, context)
+        return run_clustering(entrants, stream, context)
     with _quiet_avalanche():
         from dendsom_avalanche.experiments.continual import run_continual
 
+        [(method, parameters)] = entrants
         metrics = [registry.metrics[name] for name in run.metrics]
-        return run_continual(contender, parameters, stream, context, metrics)
+        return [run_continual(method, parameters, stream, context, metrics)]
 
 
 @contextmanager

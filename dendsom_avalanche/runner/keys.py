@@ -36,7 +36,8 @@ def _source_digest(package: str) -> str:
     files = [
         file
         for folder in map(Path, getattr(module, "__path__", []))
-        for file in sorted(folder.rglob("*.py"))
+        for file in sorted(folder.rglob("*"))
+        if file.suffix in (".py", ".cu", ".cuh")
         if package != _PACKAGE or file.relative_to(folder).parts[0] not in _NO_EFFECT_ON_RESULTS
     ] or [Path(str(module.__file__))]
     return hashlib.sha256(b"\0".join(map(Path.read_bytes, files))).hexdigest()

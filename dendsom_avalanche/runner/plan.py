@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
-from dendsom_avalanche.kernels import resolve_device
+from dendsom_avalanche.kernels.devices import resolve_device, why_no_gpu
 from dendsom_avalanche.records import Entry, Run, Setting
 from dendsom_avalanche.registry import Contender, Problem, Protocol, installed
 from dendsom_avalanche.runner.keys import row_key
@@ -22,6 +22,7 @@ class Plan:
     runs: list[Run] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """What was asked for and cannot be run, with the reason."""
+    remarks: list[str] = field(default_factory=list)
 
 
 def make_plan(suite: Suite, overrides: Mapping[str, Any], data_dir: Path, threads: int) -> Plan:
@@ -30,7 +31,7 @@ def make_plan(suite: Suite, overrides: Mapping[str, Any], data_dir: Path, thread
     protocol, scenarios = _protocol_and_scenarios(suite)
     contenders = registry.contenders(protocol.name)
     choices = _choices(suite, contenders, overrides)
-    device = resolve_device(suite.device)
+    device, remarks = _device(suite.device, needs_torch=not protocol.clustering)
     if protocol.clustering and suite.metrics:
         raise InputError("metrics are functions of an accuracy matrix, and clustering has none")
     metrics = [] if protocol.clustering else list(dict.fromkeys(STANDARD_METRICS + suite.metrics))
@@ -42,16 +43,17 @@ def make_plan(suite: Suite, overrides: Mapping[str, Any], data_dir: Path, thread
     if total > MOST_RUNS:
         raise InputError(f"the suite has {total:,} runs, beyond the limit of {MOST_RUNS:,}")
 
-    plan = Plan()
+    plan = Plan(remarks=remarks)
     for setting in _settings(suite, protocol, datasets, scenarios, data_dir):
         problem, rows = describe(setting, make_stream(setting, 0, data_dir)), {}
         for choice in choices:
             method = contenders[choice.name]
             sources = [*modules, registry.module_of(method)]
+            used = device if device in method.devices else "cpu"
             try:
                 for values in choice.combinations():
                     entry = _entry(method, problem, suite.preset, values)
-                    rows[row_key(setting, entry, metrics, device, sources)] = entry
+                    rows[row_key(setting, entry, metrics, used, sources)] = entry, used
             except Unsuitable as reason:
                 plan.skipped.append(
                     f"{method.name} on {setting.dataset}, {setting.scenario}: {reason}"
@@ -59,18 +61,31 @@ def make_plan(suite: Suite, overrides: Mapping[str, Any], data_dir: Path, thread
         shared: dict[str, Any] = {
             "planned_seeds": suite.seeds,
             "metrics": metrics,
-            "device": device,
             "threads": threads,
         }
         # Seed by seed, so that one stream serves many runs.
         plan.runs += [
-            Run(key=f"{key}-{seed}", setting=setting, entry=entry, seed=seed, **shared)
+            Run(key=f"{key}-{seed}", setting=setting, entry=entry, seed=seed, device=used, **shared)
             for seed in range(suite.seeds)
-            for key, entry in rows.items()
+            for key, (entry, used) in rows.items()
         ]
     if not plan.runs:
         raise InputError(f"nothing to run; skipped {plan.skipped[0]}")
     return plan
+
+
+def _device(wanted: str, needs_torch: bool) -> tuple[str, list[str]]:
+    """The device to use, and a remark if "auto" has to settle for the CPU."""
+    device = resolve_device(wanted)
+    obstacle = why_no_gpu() if wanted == "auto" else None
+    if device == "cuda" and needs_torch:
+        import torch
+
+        if not torch.cuda.is_available():
+            device, obstacle = "cpu", "this build of torch cannot use the GPU"
+            if wanted == "cuda":
+                raise InputError(f"cannot use the device 'cuda': {obstacle}; install a CUDA build")
+    return device, [f"Using the CPU: {obstacle}."] if obstacle else []
 
 
 def _protocol_and_scenarios(suite: Suite) -> tuple[Protocol, list[str]]:

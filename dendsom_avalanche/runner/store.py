@@ -12,6 +12,7 @@ from typing import Any
 from joblib import cpu_count
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.kernels.devices import gpu_name
 from dendsom_avalanche.records import Record
 from dendsom_avalanche.runner.keys import library_versions
 
@@ -34,7 +35,10 @@ class RecordFile:
     def append(self, record: Record) -> None:
         with self._path.open("a", encoding="utf-8") as file:
             if file.tell() == 0:
-                file.write(json.dumps({"dendsom_records": FORMAT, **_provenance()}) + "\n")
+                file.write(
+                    json.dumps({"dendsom_records": FORMAT, **_provenance(), "gpu": gpu_name()})
+                    + "\n"
+                )
             file.write(record.model_dump_json(exclude_defaults=True) + "\n")
 
 

@@ -73,15 +73,18 @@ class ClassifierModule(torch.nn.Module):
             outputs[np.ix_(rows, labels)] = np.maximum(scores, np.finfo(np.float32).min)
         return torch.from_numpy(outputs).log_softmax(dim=1).clamp(min=RULED_OUT).to(x.device)
 
-    def _inputs(self, x: torch.Tensor) -> np.ndarray:
+    def _inputs(self, x: torch.Tensor) -> Any:
+        takes_images = getattr(self.classifier, "takes_images", False)
+        if takes_images and x.is_cuda and not self._preprocess:
+            return x
         samples = x.numpy(force=True)
         if self._preprocess:
             samples = self._preprocess(samples)
-        if getattr(self.classifier, "takes_images", False):
+        if takes_images:
             return samples
         return as_floats(samples).reshape(len(samples), -1)
 
-    def _scores(self, samples: np.ndarray, task: int) -> tuple[np.ndarray, np.ndarray]:
+    def _scores(self, samples: Any, task: int) -> tuple[np.ndarray, np.ndarray]:
         """Sorted classes and their scores, from the most telling method that the classifier has."""
         classifier, options = self.classifier, {"task": task} if "task" in self._accepts else {}
         if hasattr(classifier, "decision_function"):

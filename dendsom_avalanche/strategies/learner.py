@@ -34,6 +34,7 @@ class LearnerStrategy(ArrayFedTemplate):
     seed : shuffles the experiences of other people's benchmarks, which come sorted by class.
     train_mb_size, eval_mb_size : large, since each minibatch has a fixed cost. The learners of
         this package still take one sample at a time, and give the same model at any size.
+    device : where Avalanche puts minibatches. A learner of the device "cuda" reads them there.
     evaluator : by default it prints test accuracies. A metric of training accuracy or loss works
         too, and costs a prediction of each minibatch just after it is learnt.
 
@@ -51,6 +52,7 @@ class LearnerStrategy(ArrayFedTemplate):
         train_mb_size: int = 4096,
         train_epochs: int = 1,
         eval_mb_size: int = 4096,
+        device: str | torch.device = "cpu",
         plugins: Sequence[Any] | None = None,
         evaluator: Any = _accuracy_on_screen,
         eval_every: int = -1,
@@ -62,6 +64,7 @@ class LearnerStrategy(ArrayFedTemplate):
             train_mb_size=train_mb_size,
             train_epochs=train_epochs,
             eval_mb_size=eval_mb_size,
+            device=device,
             plugins=plugins,
             evaluator=evaluator,
             eval_every=eval_every,

@@ -17,6 +17,7 @@ def imported(done):
 def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom):
     done = dendsom("run")
     assert "Warning" not in done.stderr
+    assert done.stderr.count("Using the CPU") == 1
     assert "digits, Class-IL" in done.stdout
     assert (dendsom.folder / "results/leaderboard.md").read_text() == dendsom(
         "leaderboard results"
@@ -57,6 +58,7 @@ def test_light_commands_import_nothing_heavy(dendsom, command):
         ("run --method ewcc", "unknown method 'ewcc'; did you mean 'ewc'?"),
         ("run --set dendsom.patch_size=12", "patch_size 12x12 is larger than the 8x8 image"),
         ("run --set smoothing", "--set takes NAME=VALUE"),
+        ("run --device cuda", "cannot use the device 'cuda': CuPy"),
         ("run absent.toml", "cannot read the suite absent.toml"),
         ("leaderboard absent", "absent does not exist"),
         ("leaderboard . --format cvs", "did you mean 'csv'?"),

@@ -61,7 +61,7 @@ def test_recovery_and_retention_by_hand():
         threads=1,
     )
     follower = Clusterer(name="follower", build=lambda *_: Follower())
-    scores = run_clustering(follower, Parameters(), made, context).scores
+    scores = run_clustering([(follower, Parameters())], made, context)[0].scores
     expected = {
         "mse_early": ((second - first) ** 2 + (third - second) ** 2) / 2,
         "mse_current": 0,

@@ -19,11 +19,6 @@ GEOMETRIES = [
 ]
 
 
-@pytest.fixture(params=["cpu"])
-def device(request):
-    return request.param
-
-
 @pytest.fixture
 def _eager_threads(monkeypatch):
     monkeypatch.setattr("dendsom_avalanche.kernels.cpu.threads._PRODUCTS_PER_THREAD", 1)

@@ -39,10 +39,17 @@ LABELS = (SAMPLES[:, 5] > 0) + 2 * (np.arange(300) > 20)
     ],
 )
 @pytest.mark.parametrize("shape", ["competitive", "gas", (7, 5), (5, 7)])
-def test_every_law_and_network_matches_the_reference(shape, law, gain, window, per_unit):
+def test_every_law_and_network_matches_the_reference(shape, law, gain, window, per_unit, device):
     init = np.random.default_rng(1).normal(size=(35, 11))
     settings = {"law": law, "gain": gain, "window": window, "per_unit": per_unit}
-    ours = {"init": init, "horizon": 300, "min_rate": 0.02, "max_rate": 0.5, **settings}
+    ours = {
+        "init": init,
+        "horizon": 300,
+        "min_rate": 0.02,
+        "max_rate": 0.5,
+        "device": device,
+        **settings,
+    }
     if shape == "gas":
         init[2:] = np.nan
         model, topology = DynamicGNG(n_units=35, **GROWTH, **ours), {"growth": GROWTH}
@@ -62,19 +69,20 @@ def test_every_law_and_network_matches_the_reference(shape, law, gain, window, p
     assert_allclose(nearest, np.nanmin(distances, axis=1), atol=1e-4)
 
 
-def test_a_rate_of_one_copies_each_sample():
-    model = DynamicCompetitive(n_units=1, law="constant", gain=1).fit(SAMPLES)
+def test_a_rate_of_one_copies_each_sample(device):
+    model = DynamicCompetitive(n_units=1, law="constant", gain=1, device=device).fit(SAMPLES)
     assert_allclose(model.weights_, SAMPLES[-1:], atol=1e-6)
 
 
-def test_no_error_under_the_inverse_law_gives_the_highest_rate():
-    model = DynamicCompetitive(n_units=1, init=[[0.0]], law="inverse", max_rate=0.3)
+def test_no_error_under_the_inverse_law_gives_the_highest_rate(device):
+    model = DynamicCompetitive(n_units=1, init=[[0.0]], law="inverse", max_rate=0.3, device=device)
     assert model.trace([[0.0]]).rates == pytest.approx([0.3])
 
 
 @pytest.mark.parametrize("cuts", [[1, 2, 39, 41, 200], [40], [30, 290]])
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_any_division_gives_the_same_classifier_even_inside_the_warm_up(learner, cuts):
+def test_any_division_gives_the_same_classifier_even_inside_the_warm_up(learner, cuts, device):
+    learner = clone(learner).set_params(device=device)
     tasks = np.arange(300) % 2
     whole, pieces = PMIClassifier(learner).fit(SAMPLES, LABELS, tasks), PMIClassifier(learner)
     for number, rows in enumerate(np.split(np.arange(300), cuts)):

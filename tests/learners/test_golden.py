@@ -23,8 +23,9 @@ CASES = [
 ]
 
 
-def learner(name, params, weights):
+def learner(name, params, weights, device):
     settings = {
+        "device": device,
         "map_shape": params["map_shape"],
         "metric": params["metric"],
         "learning_rate": params["alpha0"],
@@ -44,12 +45,12 @@ def targets_and_tasks(labels, scenario):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_tuned_path_matches_the_authors_program(shared, name):
+def test_tuned_path_matches_the_authors_program(shared, name, device):
     case, params = load_golden(shared, name)
     weights, start = case["w0"], 0
     for length in params["call_lengths"]:  # Each of their calls is a new learner.
         rows = slice(start, start + length)
-        quantizer = learner(name, params, weights)
+        quantizer = learner(name, params, weights, device)
         winners = np.concatenate([w for _, w in quantizer.learn_chunks(case["images"][rows])])
         assert_array_equal(winners, case["bmu"][rows])
         model = PMIClassifier(quantizer, smoothing=0)
@@ -90,14 +91,16 @@ def test_reference_matches_the_authors_program(shared, name):
     assert_allclose(weights, case["w"], atol=1e-10)
 
 
-def test_tuned_path_differs_only_in_near_ties(shared):
+def test_tuned_path_differs_only_in_near_ties(shared, device):
     """The kernels cannot be told a winner, so each step starts from the stored history."""
     case, params = load_golden(shared, "a_dend_near_ties")
     patches, (*geometry, rates, radii) = replay_in_reference(case, params)
     weights = case["w0"]
     for step in range(len(patches)):
         now = slice(step, step + 1)
-        model = learner("a_dend", params | {"alpha0": rates[step], "sigma0": radii[step]}, weights)
+        model = learner(
+            "a_dend", params | {"alpha0": rates[step], "sigma0": radii[step]}, weights, device
+        )
         [(_, [winners])] = model.learn_chunks(case["images"][now])
         weights, _, _ = reference.train(
             weights, patches[now], *geometry, rates[now], radii[now], forced=case["bmu"][now]

@@ -60,7 +60,7 @@ def assert_graph(case, lives, errors, tolerance):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_tuned_path_matches_the_authors_program(shared, name):
+def test_tuned_path_matches_the_authors_program(shared, name, device):
     case, params = load_golden(shared, name)
     settings = settings_of(params) | {
         "min_rate": params["rate_min"],
@@ -78,7 +78,7 @@ def test_tuned_path_matches_the_authors_program(shared, name):
 
     weights = case["w0"][theirs]
     for rows in calls(params):  # Each of their calls is a new learner.
-        model = learner(init=weights, horizon=len(rows), **settings)
+        model = learner(init=weights, horizon=len(rows), device=device, **settings)
         winners, errors, rates = model.trace(case["X"][rows].astype(float))
         assert_steps(case, rows, theirs[winners], errors, rates, 1e-4)
         weights = model.weights_

@@ -15,9 +15,9 @@ from dendsom_avalanche.kernels.cpu.jit import helper, kernel
 from dendsom_avalanche.kernels.cpu.lanes import WIDTH
 from dendsom_avalanche.kernels.cpu.patches import Patch
 
-_LONGEST_VECTOR = 1e24  # Before it grows past this, a vector takes its scale into itself.
-_LEAST_KEPT = 2.0**-24  # Even a rate of 1 leaves this trace, or every such step would fold.
-_TINY = 1e-30  # Keeps scales and weights clear of denormal numbers, which are slow.
+LONGEST_VECTOR = 1e24  # Before it grows past this, a vector takes its scale into itself.
+LEAST_KEPT = 2.0**-24  # Even a rate of 1 leaves this trace, or every such step would fold.
+TINY = 1e-30  # Keeps scales and weights clear of denormal numbers, which are slow.
 
 
 class Codebook(NamedTuple):
@@ -144,7 +144,7 @@ def pull_units(
     """Move each unit in [first, last) towards the patch by its rate. Overwrites `rates`."""
     units = range(uintp(first), uintp(last))
     for unit in units:
-        book.scales[unit] = max(book.scales[unit] * max(1.0 - rates[unit], _LEAST_KEPT), _TINY)
+        book.scales[unit] = max(book.scales[unit] * max(1.0 - rates[unit], LEAST_KEPT), TINY)
     if energy > 0:
         due = 0
         for unit in units:  # Counted first, since this loop has no branch and so is vectorised.
@@ -182,13 +182,13 @@ def _add_patch(book: Codebook, patch: Patch, first: int, last: int, steps: np.nd
 
 @helper
 def _must_fold(scale: float, rate: float, energy: float) -> bool:
-    return ((scale * _LONGEST_VECTOR) ** 2 < max(energy, 1.0)) & (rate > 0)
+    return ((scale * LONGEST_VECTOR) ** 2 < max(energy, 1.0)) & (rate > 0)
 
 
 @helper
 def _fold(book: Codebook, unit: int) -> None:
     vector = book.vectors[_place(unit)]
-    scale, vanishing = float32(book.scales[unit]), float32(_TINY / book.scales[unit])
+    scale, vanishing = float32(book.scales[unit]), float32(TINY / book.scales[unit])
     for index in range(len(vector)):
         vector[index] = scale * (vector[index] if abs(vector[index]) > vanishing else float32(0))
     book.squared_norms[unit] *= book.scales[unit] ** 2
@@ -222,7 +222,7 @@ def _place(unit: int) -> tuple[uintp, slice, uintp]:
 def _rate_unit(book: Codebook, unit: int, cosine: bool) -> None:
     scale, squared_norm = book.scales[unit], book.squared_norms[unit]
     if cosine:
-        has_direction = (squared_norm > _TINY * _TINY) & (squared_norm < np.inf)
+        has_direction = (squared_norm > TINY * TINY) & (squared_norm < np.inf)
         book.gains[unit] = 1.0 / np.sqrt(squared_norm) if has_direction else 0.0
         book.offsets[unit] = 0.0 if has_direction else -np.inf
     else:

@@ -14,7 +14,7 @@ from dendsom_avalanche.kernels.cpu.patches import Patch
 from dendsom_avalanche.kernels.cpu.windows import Windows, clear_window
 from dendsom_avalanche.kernels.interface import Growth
 
-_VANISHED = 1e-200  # An error that decayed further would become denormal, and slow.
+VANISHED = 1e-200  # An error that decayed further would become denormal, and slow.
 
 
 class Gas(NamedTuple):
@@ -69,7 +69,7 @@ def gas_step(
         _insert(book, gas, growth)
     for unit in range(len(gas.errors)):
         decayed = gas.errors[unit] * growth.error_decay
-        gas.errors[unit] = decayed if decayed > _VANISHED else 0.0
+        gas.errors[unit] = decayed if decayed > VANISHED else 0.0
 
 
 @helper

@@ -17,35 +17,37 @@ _WEIGHTS_PER_MEMBER = 1 << 16  # A smaller share of a map does not repay meeting
 class Maps:
     """The `Maps` interface on Numba kernels."""
 
+    device = "cpu"
+
     def __init__(self, weights: np.ndarray, layout: Layout) -> None:
-        self._layout = layout
-        self._books = codebook.pack(weights, layout.cosine)
+        self.layout = layout
+        self.books = codebook.pack(weights, layout.cosine)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Restored arrays may be misaligned or mapped read-only.
-        self._layout = state["_layout"]
-        self._books = codebook.realigned(state["_books"])
+        self.layout = state["layout"]
+        self.books = codebook.realigned(state["books"])
 
     def weights(self) -> np.ndarray:
-        return codebook.unpack(self._books, self._layout.units)
+        return codebook.unpack(self.books, self.layout.units)
 
     def train(
         self, samples: Samples, rates: np.ndarray, radii: np.ndarray, threads: int
     ) -> np.ndarray:
-        layout, threads = self._layout, self._useful_threads(samples, threads)
+        layout, threads = self.layout, self._useful_threads(samples, threads)
         winners = np.empty((layout.fields.count, samples.shape[0]), np.int32)
         present = partial(self._present, samples, (rates, radii), winners, 0)
         if layout.maps > 1:
             run_together([partial(present, maps) for maps in divide(layout.maps, threads)])
         else:
-            members = self._team(min(threads, self._books.vectors.size // _WEIGHTS_PER_MEMBER))
+            members = self._team(min(threads, self.books.vectors.size // _WEIGHTS_PER_MEMBER))
             jobs = [partial(present, member=member) for member in members]
             run_together(jobs, on_failure=partial(team.disband, members[0].board))
         return winners.T
 
     def search(self, samples: Samples, threads: int) -> np.ndarray:
         count = samples.shape[0]
-        winners = np.empty((self._layout.fields.count, count), np.int32)
+        winners = np.empty((self.layout.fields.count, count), np.int32)
 
         def search_rows(rows: slice) -> None:
             zeros = np.zeros(rows.stop - rows.start)
@@ -56,13 +58,13 @@ class Maps:
         return winners.T
 
     def _useful_threads(self, samples: Samples, threads: int) -> int:
-        fields = self._layout.fields
-        products = samples.shape[0] * fields.count * fields.inputs * self._books.scales.shape[1]
+        fields = self.layout.fields
+        products = samples.shape[0] * fields.count * fields.inputs * self.books.scales.shape[1]
         return useful_threads(products, threads)
 
     def _team(self, size: int) -> list[team.Member]:
-        shares = divide(self._books.vectors.shape[1], size)
-        board, units = team.new_board(len(shares)), self._layout.units
+        shares = divide(self.books.vectors.shape[1], size)
+        board, units = team.new_board(len(shares)), self.layout.units
         return [
             team.Member(board, rank, tiles.start * WIDTH, min(tiles.stop * WIDTH, units))
             for rank, tiles in enumerate(shares)
@@ -77,11 +79,11 @@ class Maps:
         maps: slice = slice(None),
         member: team.Member | None = None,
     ) -> None:
-        layout = self._layout
+        layout = self.layout
         wiring, columns = _wiring(layout, maps.start, maps.stop)
         member = member or self._team(1)[0]
-        scratch = new_scratch(self._books, layout.map_shape)
-        present = partial(som.present, self._books, layout.map_shape, layout.cosine, wiring)
+        scratch = new_scratch(self.books, layout.map_shape)
+        present = partial(som.present, self.books, layout.map_shape, layout.cosine, wiring)
         for rows, strips in patches.blocks(samples, layout.fields, columns):
             steps = [values[rows] for values in schedule]
             present(strips, *steps, member, scratch, winners, offset + rows.start)

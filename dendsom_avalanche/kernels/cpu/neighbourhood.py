@@ -9,8 +9,8 @@ from dendsom_avalanche.kernels.cpu.codebook import Codebook, pull_units
 from dendsom_avalanche.kernels.cpu.jit import helper
 from dendsom_avalanche.kernels.cpu.patches import Patch
 
-_NEGLIGIBLE = 2.0**-25  # In float32, 1 - rate rounds to 1 below this.
-_WINNER_ALONE = float(np.sqrt(-0.5 / np.log(_NEGLIGIBLE)))  # No smaller radius reaches anyone.
+NEGLIGIBLE = 2.0**-25  # In float32, 1 - rate rounds to 1 below this.
+WINNER_ALONE = float(np.sqrt(-0.5 / np.log(NEGLIGIBLE)))  # No smaller radius reaches anyone.
 
 
 class Scratch(NamedTuple):
@@ -40,9 +40,9 @@ def pull_neighbourhood(
     cosine: bool,
 ) -> None:
     """Pull each of the `owned` units at `rate * exp(-(grid distance / radius) ** 2 / 2)`."""
-    if rate <= _NEGLIGIBLE:
+    if rate <= NEGLIGIBLE:
         return
-    reach = 0.0 if radius < _WINNER_ALONE else radius * np.sqrt(2 * np.log(rate / _NEGLIGIBLE))
+    reach = 0.0 if radius < WINNER_ALONE else radius * np.sqrt(2 * np.log(rate / NEGLIGIBLE))
     if reach >= 1:
         steps = int(min(reach, max(map_shape[0], map_shape[1])))
         first, last = _spread(rate, radius, steps, winner, map_shape, scratch)

@@ -21,38 +21,40 @@ from dendsom_avalanche.kernels.interface import (
     Steps,
 )
 
-_NO_GROWTH = Growth(0, 0, 0.0, 0.0, 0.0)
+NO_GROWTH = Growth(0, 0, 0.0, 0.0, 0.0)
 
 
 class Network:
     """The `Network` interface on Numba kernels. One thread trains, and several can search."""
 
+    device = "cpu"
+
     def __init__(self, weights: np.ndarray, layout: NetworkLayout) -> None:
         alive = ~np.isnan(weights[:, 0])
-        self._layout, self._fields = layout, Fields.whole(layout.inputs)
-        self._books = codebook.pack(weights[None], cosine=False)
-        self._windows = new_windows(layout.units if layout.per_unit else 1, layout.window)
-        self._gas = new_gas(alive, layout.growth.max_age) if layout.growth else None
+        self.layout, self._fields = layout, Fields.whole(layout.inputs)
+        self.books = codebook.pack(weights[None], cosine=False)
+        self.windows = new_windows(layout.units if layout.per_unit else 1, layout.window)
+        self.gas = new_gas(alive, layout.growth.max_age) if layout.growth else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Restored arrays may be misaligned or mapped read-only.
-        vars(self).update(deepcopy(state), _books=codebook.realigned(state["_books"]))
+        vars(self).update(deepcopy(state), books=codebook.realigned(state["books"]))
 
     def weights(self) -> np.ndarray:
-        weights = codebook.unpack(self._books, self._layout.units)[0]
-        if self._gas:
-            weights[~self._gas.alive] = np.nan
+        weights = codebook.unpack(self.books, self.layout.units)[0]
+        if self.gas:
+            weights[~self.gas.alive] = np.nan
         return weights
 
     def graph(self) -> tuple[np.ndarray, np.ndarray]:
-        assert self._gas
-        return self._gas.lives.copy(), self._gas.errors.copy()
+        assert self.gas
+        return self.gas.lives.copy(), self.gas.errors.copy()
 
     def train(self, samples: Samples, law: Law) -> Steps:
-        layout, count = self._layout, samples.shape[0]
-        steps = Steps(np.empty(count, np.int32), *np.empty((2, count), np.float32))
-        state = self._books, layout.map_shape, self._windows, self._gas, layout.growth or _NO_GROWTH
-        scratch = new_scratch(self._books, layout.map_shape)
+        layout, count = self.layout, samples.shape[0]
+        steps = Steps.empty(count)
+        state = self.books, layout.map_shape, self.windows, self.gas, layout.growth or NO_GROWTH
+        scratch = new_scratch(self.books, layout.map_shape)
         for rows, strips in patches.blocks(samples, self._fields, range(1)):
             block_law = law._replace(gains=law.gains[rows], widths=law.widths[rows])
             dynamic.train(*state, strips, block_law, scratch, Steps(*(out[rows] for out in steps)))
@@ -60,16 +62,16 @@ class Network:
 
     def search(self, samples: Samples, threads: int) -> Matches:
         count = samples.shape[0]
-        matches = Matches(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count))
+        matches = Matches.empty(count)
 
         def search_rows(share: slice) -> None:
-            scratch = new_scratch(self._books, self._layout.map_shape)
+            scratch = new_scratch(self.books, self.layout.map_shape)
             own = samples if len(shares) == 1 else samples[share]
             for rows, strips in patches.blocks(own, self._fields, range(1)):
                 out = Matches(*(column[share][rows] for column in matches))
-                dynamic.search(self._books, self._layout.units, strips, scratch, out)
+                dynamic.search(self.books, self.layout.units, strips, scratch, out)
 
         # A sparse matrix's size is its number of non-zeros.
-        shares = divide(count, useful_threads(samples.size * self._layout.units, threads))
+        shares = divide(count, useful_threads(samples.size * self.layout.units, threads))
         run_together([partial(search_rows, share) for share in shares])
         return matches

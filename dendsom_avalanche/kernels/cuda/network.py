@@ -1,0 +1,120 @@
+"""The GPU's networks with a dynamic learning rate. Many can train in one launch."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import copy
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dendsom_avalanche.kernels.cpu import network as cpu
+from dendsom_avalanche.kernels.cuda import patches, runtime
+from dendsom_avalanche.kernels.cuda.codebook import DeviceCodebook
+from dendsom_avalanche.kernels.devices import cupy
+from dendsom_avalanche.kernels.interface import Fields, Law, Matches, Samples, Steps
+
+
+class _Lesson(NamedTuple):
+    """A block of samples that one network is to learn."""
+
+    books: DeviceCodebook
+    job: tuple[Any, ...]
+    on_card: Steps
+    on_host: Steps
+
+
+_postponed: ContextVar[dict[Any, list[_Lesson]] | None] = ContextVar("postponed", default=None)
+
+
+@contextmanager
+def training_together() -> Iterator[None]:
+    """Postpone all networks' training to the end of the block, and launch it together there.
+
+    Inside, networks may only be trained, and the steps that they return are not yet filled in.
+    """
+    lessons: dict[Any, list[_Lesson]] = defaultdict(list)
+    token = _postponed.set(lessons)
+    try:
+        yield
+    finally:
+        _postponed.reset(token)
+    for turn in zip_longest(*lessons.values()):  # A network's own lessons stay in order.
+        _teach([lesson for lesson in turn if lesson])
+
+
+def _teach(lessons: list[_Lesson]) -> None:
+    most = runtime.most_threads("dynamic.cu", "train")
+    by_block = defaultdict(list)  # The kernels need every thread to own a unit.
+    for books, job, *_ in lessons:
+        by_block[min(books.padded_units, most), books.shared_bytes].append(job)
+    for block, jobs in by_block.items():
+        runtime.launch("dynamic.cu", "train", jobs, (len(jobs),), *block)
+    for lesson in lessons:
+        for target, source in zip(lesson.on_host, lesson.on_card, strict=True):
+            target[:] = source.get()
+
+
+class Network:
+    """The `Network` interface on CUDA kernels."""
+
+    device = "cuda"
+
+    def __init__(self, network: cpu.Network) -> None:
+        self._origin, self._fields = network, Fields.whole(network.layout.inputs)
+        self._books = DeviceCodebook(network.books, cosine=False)
+        self._windows = runtime.upload(network.windows)
+        self._gas = network.gas and runtime.upload(network.gas)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copy, (self.to_cpu(),)  # So that it loads where there is no GPU.
+
+    def to_cpu(self) -> cpu.Network:
+        network = self._origin
+        network.books, network.windows = self._books.to_cpu(), runtime.download(self._windows)
+        network.gas = self._gas and runtime.download(self._gas)
+        return network
+
+    def weights(self) -> np.ndarray:
+        return self.to_cpu().weights()
+
+    def graph(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self._gas
+        return self._gas.lives.get(), self._gas.errors.get()
+
+    def train(self, samples: Samples, law: Law) -> Steps:
+        xp, layout, postponed = cupy(), self._origin.layout, _postponed.get()
+        steps = Steps.empty(samples.shape[0])
+        state = (
+            *self._windows,
+            *self._origin.windows.latest.shape,
+            *(self._gas or [None] * 4),
+            *(layout.growth or cpu.NO_GROWTH),
+        )
+        for rows, lists in patches.blocks(samples, self._fields):
+            on_host = Steps(*(column[rows] for column in steps))
+            on_card = Steps(*(xp.empty(column.shape, column.dtype) for column in on_host))
+            schedule = [xp.asarray(values[rows], np.float64) for values in (law.gains, law.widths)]
+            limits = law.power, float(law.least), float(law.most)
+            sizes = rows.stop - rows.start, *layout.map_shape
+            job = *self._books.members, *lists, *state, *schedule, *limits, *on_card, *sizes
+            lesson = _Lesson(self._books, job, on_card, on_host)
+            if postponed is None:
+                _teach([lesson])
+            else:
+                postponed[self].append(lesson)
+        return steps
+
+    def search(self, samples: Samples, threads: int) -> Matches:
+        xp, books, matches = cupy(), self._books, Matches.empty(samples.shape[0])
+        threads = min(books.padded_units, runtime.most_threads("dynamic.cu", "search"))
+        for rows, lists in patches.blocks(samples, self._fields):
+            count = rows.stop - rows.start
+            on_card = [xp.empty(count, dtype) for dtype in (np.int32, np.int32, np.float32)]
+            job, grid = (*books.members, *lists, *on_card, count), (books.search_blocks(count),)
+            runtime.launch("dynamic.cu", "search", [job], grid, threads, books.shared_bytes)
+            for target, source in zip(matches, on_card, strict=True):
+                target[rows] = source.get()
+        return matches

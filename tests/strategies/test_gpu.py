@@ -1,0 +1,53 @@
+"""torch and CuPy together, which only a real GPU can show."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_array_equal
+
+from dendsom_avalanche import DendSOM
+from dendsom_avalanche.kernels.devices import borrow, cupy
+from dendsom_avalanche.runner.execute import execute
+from dendsom_avalanche.runner.plan import make_plan
+from dendsom_avalanche.runner.suite import Suite
+
+pytestmark = pytest.mark.gpu
+
+IMAGES = np.random.default_rng(0).integers(256, size=(3000, 28, 28), dtype=np.uint8)
+
+
+def test_a_tensor_is_borrowed_and_not_copied():
+    tensor = torch.ones(4, 5, device="cuda", requires_grad=True)
+    assert borrow(tensor).data.ptr == tensor.data_ptr()
+
+
+@pytest.mark.parametrize("cupy_on_side", [False, True])
+@pytest.mark.parametrize("torch_on_side", [False, True])
+def test_work_is_ordered_in_both_directions(torch_on_side, cupy_on_side):
+    model = DendSOM(random_state=0, device="cuda")
+    expected = model.fit(IMAGES).weights_
+    source = torch.from_numpy(IMAGES).cuda()
+    images = torch.zeros_like(source)
+    torch.cuda.synchronize()
+    with (
+        torch.cuda.stream(torch.cuda.Stream() if torch_on_side else None),
+        cupy().cuda.Stream(non_blocking=True) if cupy_on_side else nullcontext(),
+    ):
+        torch.cuda._sleep(500_000_000)  # The images come late,
+        images.copy_(source)
+        model.fit(images)
+        images.zero_()  # and are wiped at once.
+    assert_array_equal(model.weights_, expected)
+
+
+def test_every_method_scores_on_the_card_as_on_the_host():
+    def accuracies(device):
+        suite = Suite.parse({"scenarios": "task", "device": device}, "suite")
+        records = [o.record for o in execute(make_plan(suite, {}, Path(), 1).runs, Path(), 1)]
+        assert [record.error for record in records] == [None] * len(records)
+        return {r.run.entry.method: r.result.scores["accuracy"] for r in records}
+
+    assert accuracies("cuda") == pytest.approx(accuracies("cpu"), abs=4)
