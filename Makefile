@@ -1,5 +1,4 @@
 PYTHON ?= python3
-CUDA ?= 13
 BIN := .venv/bin
 
 .PHONY: run test lint speed gpu
@@ -20,7 +19,7 @@ speed: .venv/.installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 gpu: .venv/.installed
-	$(BIN)/pip install --editable ".[cuda$(CUDA)]"
+	$(BIN)/pip install --editable ".[cuda13]"
 	$(BIN)/python -c "from dendsom_avalanche.kernels import resolve_device; resolve_device('cuda')"
 	$(BIN)/pytest -m gpu
 	$(BIN)/python -m benchmarks.speed gpu $(ARGS)

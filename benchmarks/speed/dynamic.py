@@ -55,7 +55,7 @@ def report(data_dir: Path, rounds: int) -> None:
             "CORA, ms to train": f"{each['cora'] * 1e3:.1f}",
             "CORA, speed over MiniSom's": f"{seconds['minisom cora'] / each['cora']:.0f}",
             "CORA, ms for a run with its measures": f"{each['run'] * 1e3:.1f}",
-            "CORA, such runs in MiniSom's training time": f"{seconds['minisom cora'] / each['run']:.0f}",
+            "CORA, such runs in MiniSom's time": f"{seconds['minisom cora'] / each['run']:.0f}",
             "CORA, time with a window of 100 over 10": f"{windows:.2f}",
             "Dense MNIST, speed over MiniSom's": f"{seconds['minisom mnist'] / each['mnist']:.0f}",
         }

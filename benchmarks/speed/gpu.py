@@ -21,7 +21,7 @@ _SWEEP_RUNS = 512
 def report(data_dir: Path, rounds: int) -> None:
     images = load_idx("MNIST", data_dir).train_x
     on_card = cupy().asarray(images)
-    work = {
+    work: dict[str, Any] = {
         "card": partial(DendSOM(random_state=0, device="cuda").fit, on_card),
         "core": partial(DendSOM(random_state=0, n_jobs=1).fit, images),
         "loop": partial(_per_sample_loop, on_card[:_LOOP_SAMPLES]),

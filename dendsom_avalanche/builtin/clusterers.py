@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
+from dendsom_avalanche.data.regimes import RECOVERY_SAMPLES
 from dendsom_avalanche.registry import (
     Clusterer,
     Context,
+    InputError,
     Parameters,
     Problem,
     Unsuitable,
@@ -85,7 +87,17 @@ def _k_means(settings: Clusters, context: Context) -> Any:
     return KMeans(settings.n_clusters, random_state=context.seed)
 
 
-def _check_medoids(_: Clusters, problem: Problem) -> None:
+def _check_size(settings: Clusters | Density, problem: Problem) -> None:
+    name = "n_clusters" if isinstance(settings, Clusters) else "min_samples"
+    most = (
+        RECOVERY_SAMPLES if problem.scenario == "drift" else problem.test_samples // problem.tasks
+    )
+    if getattr(settings, name) > most:
+        raise InputError(f"{name} is {getattr(settings, name)}, but it starts from {most} samples")
+
+
+def _check_medoids(settings: Clusters, problem: Problem) -> None:
+    _check_size(settings, problem)
     if not find_spec("kmedoids"):  # Its licence is the GPL, so it is the user's choice.
         raise Unsuitable("it needs a library: pip install kmedoids")
     if problem.test_samples / problem.tasks > _MOST_MEDOID_SAMPLES:
@@ -100,6 +112,7 @@ def dendsom_clusterers() -> Iterator[Clusterer]:
         name="k-means",
         summary="scikit-learn's KMeans",
         build=_k_means,
+        check=_check_size,
         parameters=Clusters,
         scenarios=_NOT_STREAMING,
     )
@@ -107,6 +120,7 @@ def dendsom_clusterers() -> Iterator[Clusterer]:
         name="mini-batch-k-means",
         summary="scikit-learn's MiniBatchKMeans",
         build=MiniBatchKMeans,
+        check=_check_size,
         parameters=MiniBatches,
     )
     yield Clusterer(
@@ -121,6 +135,7 @@ def dendsom_clusterers() -> Iterator[Clusterer]:
         name="dbscan",
         summary="scikit-learn's DBSCAN",
         build=DBSCAN,
+        check=_check_size,
         parameters=Density,
         scenarios=_NOT_STREAMING,
     )

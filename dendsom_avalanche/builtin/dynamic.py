@@ -35,7 +35,8 @@ class Grid(Rates):
 
 
 class Gas(Competitive):
-    insert_every: int = 100
+    insert_every: int | None = 100
+    """None spreads the growth over the whole stream, so that late classes get units too."""
     max_age: int = 50
     split_factor: float = 0.5
     error_decay: float = 0.995
@@ -52,7 +53,8 @@ class CompetitiveClassifier(ReadOut, Competitive): ...
 class GridClassifier(ReadOut, Grid): ...
 
 
-class GasClassifier(ReadOut, Gas): ...
+class GasClassifier(ReadOut, Gas):
+    insert_every: int | None = None
 
 
 _NETWORKS: dict[str, tuple[str, type[Rates], type[Rates]]] = {
@@ -70,6 +72,8 @@ _SUMMARIES = {
 def _network(name: str, parameters: Rates, problem: Problem, **options: Any) -> Any:
     learner = getattr(dendsom_avalanche, _NETWORKS[name][0])
     settings = parameters.model_dump(exclude={"smoothing"})
+    if isinstance(parameters, Gas) and parameters.insert_every is None:
+        settings["insert_every"] = math.ceil(problem.training_samples / parameters.n_units)
     return learner(**settings, horizon=problem.training_samples, **options)
 
 
@@ -91,10 +95,7 @@ def _classifier_defaults(name: str, problem: Problem) -> dict[str, Any]:
     defaults: dict[str, Any] = (
         {"map_shape": side} if name == "dynamic-som" else {"n_units": side**2}
     )
-    defaults |= tuned(name, problem)
-    if name == "dynamic-gng":  # It grows all along the stream, so late classes get units too.
-        defaults["insert_every"] = math.ceil(problem.training_samples / defaults["n_units"])
-    return defaults
+    return defaults | tuned(name, problem)
 
 
 @hookimpl

@@ -20,7 +20,7 @@ _WINNERS: dict[tuple[str, str], dict[str, Any]] = {
     ("digits", "dynamic-gng"): {"n_units": 100, "typical_rate": 0.1},
     ("mnist", "dynamic-competitive"): {"n_units": 900, "typical_rate": 0.7},
     ("mnist", "dynamic-som"): {"map_shape": 30, "typical_rate": 0.1},
-    ("mnist", "dynamic-gng"): {"n_units": 400, "typical_rate": 0.01},
+    ("mnist", "dynamic-gng"): {"n_units": 900, "typical_rate": 0.03},
     ("mnist", "dendsom"): {"expansion": (2, 2.5, 2)},
     ("mnist", "ewc"): {"strength": (1e5, 1e6, 1e6)},
     ("mnist", "si"): {"strength": (1000, 1000, 1000)},

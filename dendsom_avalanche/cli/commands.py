@@ -98,14 +98,14 @@ def study(
     out: Annotated[Path, Option(help="For the summary, the page and its figures.")] = Path("study"),
 ) -> None:
     """Turn sweeps of the dynamic networks into tables and figures."""
-    from dendsom_avalanche.report.study.page import write_page
+    from dendsom_avalanche.report.study.page import HEADING, write_page
     from dendsom_avalanche.report.study.summary import read_summary, summarise, write_summary
     from dendsom_avalanche.runner.store import read_records
 
     from_summary = len(sources) == 1 and sources[0].name.endswith((".csv", ".csv.gz"))
     summary = read_summary(sources[0]) if from_summary else summarise(read_records(sources))
     stored, page = out / "summary.csv.gz", out / "README.md"
-    if page.exists() and not stored.exists():
+    if page.exists() and not page.read_bytes().startswith(HEADING.encode()):
         raise InputError(f"{page} is not a study's page and would be lost; choose another --out")
     out.mkdir(parents=True, exist_ok=True)
     write_summary(summary, stored)

@@ -41,6 +41,8 @@ def show_registry(registry: "Registry") -> None:
             if hasattr(declaration, "scenarios"):
                 lines.append(f"Scenarios: {', '.join(declaration.scenarios)}")
                 lines.append(f"Parameters: {', '.join(declaration.parameters.model_fields) or '-'}")
+            if getattr(declaration, "citation", ""):
+                lines.append(f"Source: {declaration.citation}")
             rows.append([name, "\n".join(lines), catalogue.origins[name].package])
         columns = [Column("Name", no_wrap=True), Column("About"), Column("Package", no_wrap=True)]
         _show(f"{catalogue.kind.capitalize()}s", columns, rows)

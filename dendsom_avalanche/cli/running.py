@@ -15,7 +15,7 @@ from dendsom_avalanche.runner.store import RecordFile, read_records
 
 def run_plan(plan: Plan, data_dir: Path, out: Path, jobs: int) -> bool:
     """Return whether every run succeeded."""
-    file = RecordFile(out)
+    file = RecordFile(out, uses_gpu=any(run.device == "cuda" for run in plan.runs))
     for remark in plan.remarks:
         messages.print(remark)
     for reason in plan.skipped:

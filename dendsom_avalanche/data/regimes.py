@@ -11,6 +11,8 @@ from dendsom_avalanche.data.stream import Part, Stream
 from dendsom_avalanche.errors import InputError
 
 REGIMES = ("regular", "batch", "drift")
+RECOVERY_SAMPLES = 100
+"""Under drift, a new class is first judged after this many of its samples."""
 
 _SPARSE_BELOW = 0.25
 

@@ -13,13 +13,12 @@ import numpy as np
 from sklearn.metrics import euclidean_distances
 from threadpoolctl import ThreadpoolController
 
+from dendsom_avalanche.data.regimes import RECOVERY_SAMPLES
+from dendsom_avalanche.experiments.randomness import own_generators
 from dendsom_avalanche.kernels import training_together
 from dendsom_avalanche.metrics.clustering import Points, prototype_measures, topographic_error
 from dendsom_avalanche.records import Result
 from dendsom_avalanche.registry import Clusterer, Context, Parameters, Part, Stream
-
-RECOVERY_SAMPLES = 100
-"""Under drift, a new class is first judged after this many of its samples."""
 
 _WARM_UP_SAMPLES = 200
 # For each method that has run here. Finding the pools takes longer than a run.
@@ -38,11 +37,13 @@ def run_clustering(
     builds = [partial(clusterer.build, parameters, context) for clusterer, parameters in entrants]
     for (clusterer, _), build in zip(entrants, builds, strict=True):
         if clusterer.name not in _thread_pools:
-            _warm_up(build, stream, context.device)
+            with own_generators():
+                _warm_up(build, stream, context.device)
             _thread_pools[clusterer.name] = ThreadpoolController()
     follow = _follow_drift if context.scenario == "drift" else _follow
-    cohort = _Cohort([build() for build in builds], context.device)
-    with _thread_pools[clusterer.name].limit(limits=1):  # Sums round by the number of threads.
+    # One thread, since sums round by their number.
+    with own_generators(context.seed), _thread_pools[clusterer.name].limit(limits=1):
+        cohort = _Cohort([build() for build in builds], context.device)
         start = time.perf_counter()
         found = follow(cohort, stream)
         test_seconds = time.perf_counter() - start - cohort.seconds
@@ -139,4 +140,4 @@ def _assign(estimator: Any, x: Any) -> tuple[np.ndarray, dict[str, float]]:
     if hasattr(estimator, "cluster_centers_"):
         distances = euclidean_distances(x, estimator.cluster_centers_).astype(float)
         return distances.argmin(axis=1), prototype_measures(distances.min(axis=1))
-    return estimator.labels_, {}
+    return estimator.predict(x) if hasattr(estimator, "predict") else estimator.labels_, {}

@@ -1,27 +1,21 @@
 """Keeps a run from depending on the process that it runs in, and from changing it."""
 
 import io
-import random
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from dendsom_avalanche.experiments.randomness import own_generators
+
 
 @contextmanager
-def preserved_randomness(device: str) -> Iterator[None]:
+def preserved_randomness(device: str, seed: int | None = None) -> Iterator[None]:
     """Undo any draws on the global generators. Even Avalanche's evaluation makes some."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng(
-            devices=[torch.cuda.current_device()] if device == "cuda" else []
-        ):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+    gpus = [torch.cuda.current_device()] if device == "cuda" else []
+    with own_generators(seed), torch.random.fork_rng(devices=gpus):
+        yield
 
 
 @contextmanager
@@ -32,10 +26,12 @@ def repeatable(seed: int, device: str) -> Iterator[None]:
     """
     threads = torch.get_num_threads()
     try:
-        with preserved_randomness(device), threadpool_limits(1), redirect_stdout(io.StringIO()):
+        with (
+            preserved_randomness(device, seed),
+            threadpool_limits(1),
+            redirect_stdout(io.StringIO()),
+        ):
             torch.set_num_threads(1)
-            random.seed(seed)
-            np.random.seed(seed)
             torch.manual_seed(seed)
             yield
     finally:

@@ -20,12 +20,14 @@ def cupy() -> Any:
 @cache
 def why_no_gpu() -> str | None:
     try:
-        found = cupy().cuda.is_available()
+        if not cupy().cuda.is_available():
+            return "CuPy finds no GPU (is NVIDIA's driver installed?)"
+        cupy().arange(2).get()  # It compiles a kernel, which shows a missing NVRTC or an old card.
     except ModuleNotFoundError:
         return "CuPy is not installed (pip install cupy-cuda13x, or cupy-cuda12x for CUDA 12)"
     except Exception as error:
-        return f"CuPy does not load ({one_line(error)})"
-    return None if found else "CuPy finds no GPU (is NVIDIA's driver installed?)"
+        return f"CuPy does not work ({one_line(error)})"
+    return None
 
 
 def resolve_device(device: str) -> str:
@@ -59,6 +61,12 @@ def borrow(array: Any) -> Any:
     if reason := why_no_gpu():
         raise InputError(f"an array is on a GPU, but {reason}")
     return cupy().from_dlpack(array.detach() if hasattr(array, "detach") else array)
+
+
+def check_card(array: Any) -> None:
+    """Kernels run on CuPy's current GPU, and it would copy from another without waiting."""
+    if array.device.id != (current := cupy().cuda.Device().id):
+        raise InputError(f"an array is on GPU {array.device.id}, but CuPy is using GPU {current}")
 
 
 def to_host(array: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.kernels.devices import to_host
 from dendsom_avalanche.kernels.interface import Growth, NetworkLayout
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.dynamic_learner import DynamicLearner
@@ -199,7 +200,7 @@ class DynamicGNG(DynamicLearner):
     def _checked_init(self, layout: NetworkLayout) -> np.ndarray | None:
         if self.init is None:
             return None
-        init = np.asarray(self.init)
+        init = np.asarray(to_host(self.init))
         empty = np.isnan(init).all(axis=-1, keepdims=True)
         weights = check_init(np.where(empty, 0, init), (layout.units, layout.inputs))
         if (~empty).sum() < 2:

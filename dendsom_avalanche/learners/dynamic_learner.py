@@ -94,6 +94,7 @@ class DynamicLearner(Quantizer):
         """Raise if the parameters do not suit samples of this shape. Allocates nothing."""
         self._rule(default_horizon=1)
         resolve_device(self.device)
+        parameters.thread_count(self.n_jobs)
         parameters.whole("warm_up", self.warm_up)
         parameters.number("typical_rate", self.typical_rate, above=0, most=1)
         if self.gain is not None:
@@ -128,6 +129,7 @@ class DynamicLearner(Quantizer):
         if afresh or not hasattr(self, "layout_"):
             self._init = self._checked_init(layout)
             self._seed = _as_seed(self.random_state)
+            self.__dict__.pop("_network", None)  # It may be of another width.
             self._check_features(X, samples, reset=True)
             self.layout_, self.n_fields_, self.n_units_ = layout, 1, layout.units
             self._fitted_horizon, self._held, self._warming = horizon, None, True
@@ -135,7 +137,8 @@ class DynamicLearner(Quantizer):
             self._check_features(X, samples, reset=False)
             if layout != self.layout_:
                 raise InputError("the network has changed since training began; call fit")
-            self._network = on_device(self._network, self.device)
+            if not self._warming:
+                self._network = on_device(self._network, self.device)
         return self._learn(samples, rule)
 
     def _learn(self, samples: Any, rule: RateRule) -> Iterator[tuple[slice, Steps]]:
@@ -190,6 +193,9 @@ class DynamicLearner(Quantizer):
             radius=self._radius(),
             horizon=parameters.whole("horizon", horizon) if classic else 0,
         )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_network")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -67,7 +67,7 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, task: Any = None) -> Self:
         """Carry on learning. `classes` is never needed; it only adds columns to the outputs."""
-        return self._learn(X, y, classes, task, afresh=False)
+        return self._learn(X, y, to_host(classes), task, afresh=False)
 
     def predict(self, X: Any, task: Any = None) -> np.ndarray:
         """The class of highest PMI."""
@@ -91,7 +91,9 @@ class PMIClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, task: Any = None) -> float:
         """The share of samples that `predict` gets right."""
-        return float(accuracy_score(to_host(y), self.predict(X, task), sample_weight=sample_weight))
+        return float(
+            accuracy_score(to_host(y), self.predict(X, task), sample_weight=to_host(sample_weight))
+        )
 
     def _learn(self, X: Any, y: Any, classes: Any, task: Any, afresh: bool) -> Self:
         parameters.number("smoothing", self.smoothing, least=0)

@@ -9,7 +9,14 @@ from sklearn.utils import check_array
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels import Samples
-from dendsom_avalanche.kernels.devices import borrow, is_on_gpu, namespace, resolve_device, to_host
+from dendsom_avalanche.kernels.devices import (
+    borrow,
+    check_card,
+    is_on_gpu,
+    namespace,
+    resolve_device,
+    to_host,
+)
 from dendsom_avalanche.kernels.interface import LARGEST_INPUT
 
 _CHUNK_SAMPLES = 16384
@@ -26,11 +33,13 @@ def _is_numeric_table(X: Any) -> bool:
 
 
 def check_samples(X: Any, *, accept_sparse: bool, device: str, name: str = "X") -> Any:
-    """X as a numeric array or CSR matrix, on the GPU if it was and may stay, and fit for kernels."""
+    """X as a numeric array or CSR matrix, fit for the kernels. It stays on a GPU if it may."""
     if is_on_gpu(X):
         X = borrow(X) if resolve_device(device) == "cuda" else to_host(X)
         if not _is_numeric_table(X):  # scikit-learn will say why.
             X = to_host(X)
+        elif is_on_gpu(X):
+            check_card(X)
     if not (is_plain(X) or is_on_gpu(X)) or (sparse.issparse(X) and not accept_sparse):
         X = check_array(
             X,

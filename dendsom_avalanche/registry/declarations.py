@@ -119,7 +119,8 @@ class Method(Contender):
 class Clusterer(Contender):
     """A clustering method. `build` makes an estimator in scikit-learn's style.
 
-    It learns by `partial_fit`, or else by `fit`, and then has `cluster_centers_` or `labels_`.
+    It learns by `partial_fit`, or else by `fit`, from flat rows: a CSR matrix if under a quarter of
+    the values are non-zero. It then has `cluster_centers_`, `predict`, or after `fit` `labels_`.
     """
 
     scenarios: tuple[str, ...] = REGIMES

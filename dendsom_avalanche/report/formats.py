@@ -14,15 +14,15 @@ from dendsom_avalanche.report.tables import Table
 def to_markdown(tables: list[Table]) -> str:
     lines = ["# Leaderboard", "", legend(tables)]
     for table in tables:
-        lines += ["", f"## {_escape(table.title)}", "", markdown_table(cells(table), text_column=1)]
+        lines += ["", f"## {escape(table.title)}", "", markdown_table(cells(table), text_column=1)]
         if notes := failures(table):
-            lines += ["", *(f"- {_escape(note)}" for note in notes)]
+            lines += ["", *(f"- {escape(note)}" for note in notes)]
     return "\n".join(lines) + "\n"
 
 
 def markdown_table(rows: list[list[str]], text_column: int) -> str:
     """The first row is the header. All columns but one hold numbers."""
-    header, *body = ([_escape(cell) for cell in row] for row in rows)
+    header, *body = ([escape(cell) for cell in row] for row in rows)
     rule = ["---" if column == text_column else "---:" for column in range(len(header))]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
 
@@ -67,7 +67,7 @@ def _flat_rows(tables: list[Table]) -> Iterator[dict[str, Any]]:
             }
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     # An underscore inside a word is plain text already.
     special = r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])"
     return re.sub(special, r"\\\g<0>", " ".join(text.split()))

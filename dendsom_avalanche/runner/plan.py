@@ -109,6 +109,8 @@ def _choices(
         raise unknown("preset", suite.preset, presets)
     choices, known = [], set()
     for choice in suite.methods or [MethodChoice(name=name) for name in methods]:
+        if choice.name not in methods and choice.name in installed().clusterers:
+            raise InputError(f"{choice.name} is a clusterer; add a scenario such as regular")
         method, fixed = methods[choice.name], {}
         for name in method.parameters.model_fields:
             for spelling in (name, f"{method.name}.{name}"):

@@ -22,7 +22,8 @@ FORMAT = 1
 class RecordFile:
     """This invocation's file, made when the first record comes."""
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, uses_gpu: bool = False) -> None:
+        self._gpu = gpu_name() if uses_gpu else None
         name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}.jsonl"
         self._path = out / "records" / name
         try:
@@ -36,7 +37,7 @@ class RecordFile:
         with self._path.open("a", encoding="utf-8") as file:
             if file.tell() == 0:
                 file.write(
-                    json.dumps({"dendsom_records": FORMAT, **_provenance(), "gpu": gpu_name()})
+                    json.dumps({"dendsom_records": FORMAT, **_provenance(), "gpu": self._gpu})
                     + "\n"
                 )
             file.write(record.model_dump_json(exclude_defaults=True) + "\n")

@@ -29,8 +29,8 @@ def test_a_sweep_becomes_a_page_without_torch(dendsom):
     assert page.count("### A dynamic rate against a constant one") == 2
     assert (dendsom.folder / "study/drift.png").read_bytes().startswith(b"\x89PNG")
 
-    (dendsom.folder / "README.md").write_text("mine")
-    assert "would be lost" in dendsom("study results --out .", status=2).stderr
+    (dendsom.folder / "study/README.md").write_text("mine")
+    assert "would be lost" in dendsom("study results", status=2).stderr
 
 
 def test_the_published_page_is_what_its_summary_gives(dendsom):
@@ -42,3 +42,19 @@ def test_the_published_page_is_what_its_summary_gives(dendsom):
 def test_plots(dendsom, kind, label):
     dendsom(f"plot {kind} --out pictures/plot.svg")
     assert label in (dendsom.folder / "pictures/plot.svg").read_text()
+
+
+def test_a_careless_plugin_clusterer_is_repeatable(dendsom):
+    dendsom.install(
+        "careless",
+        "from sklearn.cluster import Birch, KMeans\n"
+        "from dendsom_avalanche.registry import *\n"
+        "@hookimpl\n"
+        "def dendsom_clusterers():\n"
+        "    yield Clusterer(name='unseeded', build=lambda *_: KMeans(10))\n"
+        "    yield Clusterer(name='birch', build=lambda *_: Birch(threshold=2, n_clusters=None))\n",
+    )
+    for out in "ab":
+        dendsom(f"run --scenario regular --method unseeded --method birch --out {out}")
+    first, second = ([row["mse"] for row in dendsom.rows(out)] for out in "ab")
+    assert first == second

@@ -70,7 +70,7 @@ def empty(shape, dtype):
 
 def asarray(array, dtype=None):
     if isinstance(array, ndarray):
-        return array
+        return array if array.device.id == 0 else ndarray(array.host.copy())
     uploads.append(array.shape)
     copy = empty(array.shape, dtype or array.dtype)
     copy.host[...] = array
@@ -81,12 +81,17 @@ def ascontiguousarray(array, dtype):
     return ndarray(np.ascontiguousarray(array.host, dtype), array.device.id)
 
 
+def arange(count):
+    return ndarray(np.arange(count))
+
+
 def from_dlpack(array):
     return ndarray(array.host, array.__dlpack_device__()[1])
 
 
 cuda = SimpleNamespace(
     is_available=lambda: True,
+    get_current_stream=lambda: SimpleNamespace(synchronize=lambda: None),
     Device=lambda _=0: SimpleNamespace(id=0, attributes=ATTRIBUTES),
     runtime=SimpleNamespace(getDeviceProperties=lambda _: {"name": b"emulated"}),
 )

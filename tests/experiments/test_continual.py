@@ -88,3 +88,15 @@ def test_evaluation_that_draws_random_numbers_does_not_change_training(run):
 def test_a_diverged_model_is_a_failure(run):
     with pytest.raises(FloatingPointError, match="diverged"):
         run("naive", learning_rate=1e30)
+
+
+def test_a_gas_of_any_size_grows_all_along_the_stream(run):
+    def keep(parameters, context):
+        kept.append(installed().methods["dynamic-gng"].build(parameters, context))
+        return kept[-1]
+
+    kept = []
+    for units in (30, 300):
+        run("dynamic-gng", build=keep, n_units=units)
+        alive = kept[-1].classifier.quantizer_.edges_.any(axis=0).sum()
+        assert 0.7 * units < alive <= units

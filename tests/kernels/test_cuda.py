@@ -47,7 +47,8 @@ def to_card(request):
 @pytest.mark.parametrize("file", ["patches.cu", "som.cu", "dynamic.cu"])
 def test_nvrtc_compiles_every_kernel(file, architecture):
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc", reason="NVRTC comes with torch's CUDA build")
-    options = [o.encode() for o in (*runtime.compiler_options(), f"-arch={architecture}")]
+    from_cupy = "-ftz=true", "--device-as-default-execution-space", f"-arch={architecture}"
+    options = [option.encode() for option in (*runtime.compiler_options(), *from_cupy)]
     _, program = nvrtc.nvrtcCreateProgram((runtime.SOURCES / file).read_bytes(), b"a.cu", 0, [], [])
     [status] = nvrtc.nvrtcCompileProgram(program, len(options), options)
     log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
@@ -97,6 +98,12 @@ def test_a_model_from_the_card_loads_where_there_is_none(emulated, monkeypatch):
     assert_array_equal(loaded.set_params(quantizer__device="auto").predict(IMAGES), expected)
 
 
+def test_auto_passes_over_a_card_on_which_nothing_compiles(emulated, monkeypatch):
+    monkeypatch.setattr(emulated, "arange", lambda _: 1 / 0)
+    assert devices.resolve_device("auto") == "cpu"
+    assert "CuPy does not work" in devices.why_no_gpu()
+
+
 def test_all_maps_take_one_launch_and_samples_are_read_in_place(emulated):
     on("cuda", LEARNERS[1]).fit(emulated.ndarray(IMAGES))
     assert [launch[:2] for launch in emulated.launches[1:]] == [("present", (4, 1))]
@@ -115,13 +122,12 @@ def test_an_array_on_another_card_is_refused(emulated):
         SOM(device="cuda").fit(emulated.ndarray(IMAGES, gpu=1))
 
 
-@pytest.mark.usefixtures("to_card")
-def test_networks_trained_together_equal_those_trained_alone():
+def test_networks_trained_together_equal_those_trained_alone(to_card):
     learners = [*LEARNERS[3:], clone(LEARNERS[3]).set_params(n_units=3, window=60)]
     together = [on("cuda", learner) for learner in learners]
     with training_together("cuda"):
         for model in together:
-            model.partial_fit(IMAGES[:50]).partial_fit(IMAGES[50:])
+            model.partial_fit(IMAGES[:50]).partial_fit(to_card(IMAGES[50:]))
     for model, learner in zip(together, learners, strict=True):
         assert_array_equal(model.weights_, on("cuda", learner).fit(IMAGES).weights_)
 

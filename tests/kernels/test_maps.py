@@ -16,6 +16,7 @@ GEOMETRIES = [
     (Fields((2, 3, 70), (2, 67), (1, 3)), (5, 1)),
     (Fields.whole(131), (13, 15)),
     (Fields.whole(3), (1, 1)),
+    (Fields.whole(40), (3, 11)),  # The second of two threads owns a single unit.
 ]
 
 

@@ -55,6 +55,16 @@ def test_each_window_has_one_winner_and_the_constant_competes_in_all():
     assert compare(summary, PER_UNIT_AGAINST_SHARED, "purity").size == 2
 
 
+def test_regimes_of_different_datasets_do_not_mix():
+    def elsewhere(made):
+        setting = made.run.setting.model_copy(update={"dataset": "other", "scenario": "drift"})
+        return made.model_copy(update={"run": made.run.model_copy(update={"setting": setting})})
+
+    records = list(runs("linear", 1, [1] * 4))
+    with pytest.raises(InputError, match="mix datasets"):
+        summarise([*records, *map(elsewhere, records)])
+
+
 def test_an_undefined_measure_is_not_averaged_away():
     [row] = over_all_seeds(summarise(runs("linear", 1, [1, None, 2, 3]))).itertuples()
     assert np.isnan(row.purity)

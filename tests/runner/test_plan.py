@@ -85,6 +85,11 @@ def test_flags_override_the_file_and_keep_its_parameters(tmp_path):
             {"methods": [{"name": "som", "grid": {"radius": {"log": [0, 1], "count": 3}}}]},
             "greater than 0",
         ),
+        ({"methods": "k-means"}, "k-means is a clusterer"),
+        (
+            {"methods": "k-means", "scenarios": "batch", "overrides": {"n_clusters": 250}},
+            "from 179 samples",
+        ),
         ({"seed": 3}, "unknown suite parameter 'seed'; did you mean 'seeds'?"),
         ({"seeds": 0}, "suite seeds: input should be greater than or equal to 1, not 0"),
         ({"seeds": 10**9}, "beyond the limit"),

@@ -140,8 +140,13 @@ def pull_units(
     rates: np.ndarray,
     dots: np.ndarray,
     cosine: bool,
+    alone: bool = False,
 ) -> None:
-    """Move each unit in [first, last) towards the patch by its rate. Overwrites `rates`."""
+    """Move each unit in [first, last) towards the patch by its rate. Overwrites `rates`.
+
+    `alone` is a shorter way for a winner without neighbours. It rounds differently, so it is not
+    for a thread whose share of a neighbourhood happens to be one unit.
+    """
     units = range(uintp(first), uintp(last))
     for unit in units:
         book.scales[unit] = max(book.scales[unit] * max(1.0 - rates[unit], LEAST_KEPT), TINY)
@@ -157,18 +162,23 @@ def pull_units(
             rates[unit] /= book.scales[unit]
             step = np.float64(rates[unit])
             book.squared_norms[unit] += step * (2.0 * dots[unit] + step * energy)
-        _add_patch(book, patch, first, last, rates)
+        if alone:
+            _add_to_unit(book, patch, first, rates[uintp(first)])
+        else:
+            _add_to_tiles(book, patch, first, last, rates)
     for unit in units:
         _rate_unit(book, unit, cosine)
 
 
 @helper
-def _add_patch(book: Codebook, patch: Patch, first: int, last: int, steps: np.ndarray) -> None:
-    if last - first == 1:
-        vector, step = book.vectors[_place(first)], steps[uintp(first)]
-        for k in range(len(patch.values)):
-            vector[uintp(patch.positions[k] - patch.shift)] += step * patch.values[k]
-        return
+def _add_to_unit(book: Codebook, patch: Patch, unit: int, step: float32) -> None:
+    vector = book.vectors[_place(unit)]
+    for k in range(len(patch.values)):
+        vector[uintp(patch.positions[k] - patch.shift)] += step * patch.values[k]
+
+
+@helper
+def _add_to_tiles(book: Codebook, patch: Patch, first: int, last: int, steps: np.ndarray) -> None:
     steps[first - first % WIDTH : first] = 0
     steps[last : last + -last % WIDTH] = 0
     for tile_start in range(first - first % WIDTH, last, WIDTH):

@@ -51,7 +51,9 @@ def pull_neighbourhood(
             pull_units(book, patch, energy, first, last, scratch.rates, scratch.dots, cosine)
     elif owned[0] <= winner < owned[1]:
         scratch.rates[uintp(winner)] = rate
-        pull_units(book, patch, energy, winner, winner + 1, scratch.rates, scratch.dots, cosine)
+        pull_units(
+            book, patch, energy, winner, winner + 1, scratch.rates, scratch.dots, cosine, True
+        )
 
 
 @helper

@@ -13,7 +13,7 @@ import numpy as np
 from dendsom_avalanche.kernels.cpu import network as cpu
 from dendsom_avalanche.kernels.cuda import patches, runtime
 from dendsom_avalanche.kernels.cuda.codebook import DeviceCodebook
-from dendsom_avalanche.kernels.devices import cupy
+from dendsom_avalanche.kernels.devices import cupy, is_on_gpu
 from dendsom_avalanche.kernels.interface import Fields, Law, Matches, Samples, Steps
 
 
@@ -53,8 +53,8 @@ def _teach(lessons: list[_Lesson]) -> None:
     for block, jobs in by_block.items():
         runtime.launch("dynamic.cu", "train", jobs, (len(jobs),), *block)
     for lesson in lessons:
-        for target, source in zip(lesson.on_host, lesson.on_card, strict=True):
-            target[:] = source.get()
+        for target, source in zip(lesson.on_host, runtime.download(lesson.on_card), strict=True):
+            target[:] = source
 
 
 class Network:
@@ -82,7 +82,8 @@ class Network:
 
     def graph(self) -> tuple[np.ndarray, np.ndarray]:
         assert self._gas
-        return self._gas.lives.get(), self._gas.errors.get()
+        gas = runtime.download(self._gas)
+        return gas.lives, gas.errors
 
     def train(self, samples: Samples, law: Law) -> Steps:
         xp, layout, postponed = cupy(), self._origin.layout, _postponed.get()
@@ -105,6 +106,8 @@ class Network:
                 _teach([lesson])
             else:
                 postponed[self].append(lesson)
+        if postponed is not None and is_on_gpu(samples):  # The caller may now reuse them.
+            xp.cuda.get_current_stream().synchronize()
         return steps
 
     def search(self, samples: Samples, threads: int) -> Matches:

@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels.cpu import codebook, gas, neighbourhood
-from dendsom_avalanche.kernels.devices import cupy
+from dendsom_avalanche.kernels.devices import check_card, cupy
 
 State = TypeVar("State", bound=tuple[Any, ...])
 
@@ -69,20 +68,20 @@ def launch(
     threads: int,
     shared_bytes: int = 0,
 ) -> None:
-    """Queue a kernel on CuPy's current stream. Each job lists the members of the kernel's struct."""
+    """Queue a kernel on CuPy's current stream. A job lists the members of the kernel's struct."""
     device = cupy().cuda.Device().id
-    table = b"".join(_member(value, device) for job in jobs for value in job)
+    table = b"".join(_member(value) for job in jobs for value in job)
     arguments = (cupy().asarray(np.frombuffer(table, np.uint8)),)
     _kernel(file, name, device)(grid, (threads,), arguments, shared_mem=shared_bytes)
 
 
-def _member(value: Any, device: int) -> bytes:
+def _member(value: Any) -> bytes:
     if isinstance(value, float):
         return struct.pack("d", value)
     if value is None or isinstance(value, int):
         return struct.pack("q", value or 0)
-    if value.size and value.device.id != device:
-        raise InputError(f"an array is on GPU {value.device.id}, but CuPy is using GPU {device}")
+    if value.size:
+        check_card(value)
     return struct.pack("Q", value.data.ptr)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from dendsom_avalanche.report.cells import COLUMNS
-from dendsom_avalanche.report.formats import markdown_table
+from dendsom_avalanche.report.formats import escape, markdown_table
 from dendsom_avalanche.report.study.claims import (
     CLAIMS,
     Gain,
@@ -20,6 +20,8 @@ from dendsom_avalanche.report.study.claims import (
 from dendsom_avalanche.report.study.curves import draw_curves, variant_name
 from dendsom_avalanche.report.study.summary import BETTER, over_all_seeds
 
+HEADING = "# Dynamic learning rates: results on"
+
 _UNDER_DRIFT = ["purity", "mse", "mse_early", "mse_current", "mse_earlier"]
 _OTHERWISE = [name for name in BETTER if not name.startswith("mse_")]
 _MEASURES = {"regular": _OTHERWISE, "batch": _OTHERWISE, "drift": _UNDER_DRIFT}
@@ -28,7 +30,7 @@ _MEASURES = {"regular": _OTHERWISE, "batch": _OTHERWISE, "drift": _UNDER_DRIFT}
 def write_page(summary: pd.DataFrame, folder: Path) -> Path:
     counts = f"{len(summary) // 2:,} configurations and {summary['runs'].sum():,} runs"
     blocks = [
-        "# Dynamic learning rates: results",
+        f"{HEADING} {escape(str(summary['dataset'].iloc[0]))}",
         f"Made by `dendsom study` from summary.csv.gz, which covers {counts}. CH is "
         "Calinski-Harabasz, and DB is Davies-Bouldin. A dash is a measure that is not defined.",
     ]

@@ -39,11 +39,13 @@ def summarise(records: Iterable[Record]) -> pd.DataFrame:
     """
     rows, measures = [], [*BETTER, "quantization_error"]
     settings: dict[str, str] = {}
+    datasets = set()
     for (setting, _, seed), record in newest(records).items():
         run = record.run
         if run.setting.protocol != "clustering":
             continue
-        if settings.setdefault(run.setting.scenario, setting) != setting:
+        datasets.add((run.setting.dataset, run.setting.fingerprint))
+        if settings.setdefault(run.setting.scenario, setting) != setting or len(datasets) > 1:
             raise InputError("the records mix datasets, or settings of the clustering protocol")
         if record.result:
             keys = (
@@ -59,9 +61,8 @@ def summarise(records: Iterable[Record]) -> pd.DataFrame:
         [*CONFIGURATION, "seeds"], dropna=False
     )
     means, spreads = groups[measures].mean(skipna=False), groups[measures].std(skipna=False)
-    return pd.concat(
-        [groups.size().rename("runs"), means, spreads.add_suffix("_sd")], axis=1
-    ).reset_index()
+    summary = pd.concat([groups.size().rename("runs"), means, spreads.add_suffix("_sd")], axis=1)
+    return summary.reset_index().assign(dataset=datasets.pop()[0])
 
 
 def _configuration(entry: Entry) -> tuple[str, str, float, int, bool]:
@@ -105,7 +106,9 @@ def read_summary(path: Path) -> pd.DataFrame:
         summary = pd.read_csv(path)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
-    if missing := [name for name in [*CONFIGURATION, "seeds", *BETTER] if name not in summary]:
+    if missing := [
+        name for name in ["dataset", *CONFIGURATION, "seeds", *BETTER] if name not in summary
+    ]:
         raise InputError(f"{path} is not a study's summary: it has no column {missing[0]!r}")
     return summary
 
