@@ -75,7 +75,7 @@ def _comparison(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
 
 def _spread(row: pd.Series, measure: str) -> str:
     mean, spread = row[measure], row[f"{measure}_sd"]
-    return "-" if math.isnan(mean) else f"{COLUMNS[measure][1](mean)} ({spread:.2g})"
+    return "-" if math.isnan(mean) else f"{COLUMNS[measure][1](mean)} ({round(spread, 9):.2g})"
 
 
 def _claims(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
