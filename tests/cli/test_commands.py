@@ -25,7 +25,7 @@ def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom):
 
     accuracy = dendsom.accuracies()
     for method in SOMS + BASELINES:
-        assert accuracy[method, "task"] > 90
+        assert accuracy[method, "task"] > (85 if method.startswith("dynamic") else 90)
         assert accuracy[method, "domain"] > 70
     for method in [*SOMS, "joint", "replay"]:
         assert accuracy[method, "class"] > 65

@@ -51,9 +51,9 @@ def test_nvrtc_compiles_every_kernel(file, architecture):
     options = [option.encode() for option in (*runtime.compiler_options(), *from_cupy)]
     _, program = nvrtc.nvrtcCreateProgram((runtime.SOURCES / file).read_bytes(), b"a.cu", 0, [], [])
     [status] = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
-    assert (status, log.strip(b"\0 ").decode()) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, "")
+    assert (status, log.strip(b"\0").decode()) == (nvrtc.nvrtcResult.NVRTC_SUCCESS, "")
     assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
 
 
