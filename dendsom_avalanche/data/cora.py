@@ -52,6 +52,8 @@ def _read_tables(subjects: Path, words: Path) -> Papers:
         if paper not in papers:
             raise InputError(f"{place}: paper {paper} is not in {subjects.name}")
         papers[paper][1].append(int(number) - 1)
+    if wordless := [paper for paper, (_, found) in papers.items() if not found]:
+        raise InputError(f"{words} has no word of paper {wordless[0]}; is it cut short?")
     return papers
 
 

@@ -50,6 +50,7 @@ def test_both_layouts_load_alike_however_they_were_saved(tmp_path, files, change
         (TABLES, lambda text: "paper\tclass\n" + text, r"class.txt, line 1: expected 2 fields"),
         (TABLES, lambda text: text.replace("word7", "word0"), "line 3: 'word0' is not one of"),
         (TABLES, lambda text: text.replace("4\tword", "5\tword"), "paper 5 is not in"),
+        (TABLES, lambda text: text.replace("200\tword2\n", ""), "no word of paper 200"),
         (CONTENT, lambda text: text + text, "line 4: paper 31 is listed twice"),
         (CONTENT, lambda text: text.replace("\t1\t", "\t2\t"), "neither 0 nor 1"),
     ],
