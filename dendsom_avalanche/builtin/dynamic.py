@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import NonNegativeFloat, PositiveInt
 
 import dendsom_avalanche
-from dendsom_avalanche.builtin.read_out import Pair, pmi_strategy
+from dendsom_avalanche.builtin.read_out import Pair, pmi_strategy, run_options
 from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.registry import Clusterer, Context, Method, Parameters, Problem, hookimpl
 
@@ -82,8 +82,7 @@ def _check(name: str, parameters: Rates, problem: Problem) -> None:
 
 
 def _clusterer(name: str, parameters: Rates, context: Context) -> Any:
-    options = {"random_state": context.seed, "device": context.device, "n_jobs": context.threads}
-    return _network(name, parameters, context, **options)
+    return _network(name, parameters, context, **run_options(context))
 
 
 def _strategy(name: str, parameters: Any, context: Context) -> Any:

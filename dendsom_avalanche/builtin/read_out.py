@@ -14,6 +14,11 @@ Pair = Annotated[
 ]
 
 
+def run_options(context: Context) -> dict[str, Any]:
+    """A quantizer's parameters that the run decides."""
+    return {"random_state": context.seed, "device": context.device, "n_jobs": context.threads}
+
+
 def blank_sample(problem: Problem, grey: bool) -> np.ndarray:
     sample = np.zeros((1, *problem.sample_shape), problem.sample_type)
     return to_grey(sample) if grey else sample

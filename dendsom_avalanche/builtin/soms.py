@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import NonNegativeFloat
 
 import dendsom_avalanche
-from dendsom_avalanche.builtin.read_out import Pair, blank_sample, pmi_strategy
+from dendsom_avalanche.builtin.read_out import Pair, blank_sample, pmi_strategy, run_options
 from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.registry import Context, Method, Parameters, Problem, Unsuitable, hookimpl
 
@@ -80,8 +80,7 @@ def _check_images(learner: str, parameters: MapParameters, problem: Problem) -> 
 
 
 def _build(learner: str, parameters: MapParameters, context: Context) -> Any:
-    options = {"random_state": context.seed, "device": context.device, "n_jobs": context.threads}
-    quantizer = _quantizer(learner, parameters, **options)
+    quantizer = _quantizer(learner, parameters, **run_options(context))
     return pmi_strategy(quantizer, parameters.smoothing, context, parameters.grey)
 
 

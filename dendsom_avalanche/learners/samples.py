@@ -89,12 +89,8 @@ def chunks(
         if is_sparse:
             yield rows, _canonical(_as_floats(chunk, np.float32))
         else:
-            yield (
-                rows,
-                namespace(chunk).ascontiguousarray(
-                    chunk, np.uint8 if chunk.dtype == np.uint8 else np.float32
-                ),
-            )
+            dtype = np.uint8 if chunk.dtype == np.uint8 else np.float32
+            yield rows, namespace(chunk).ascontiguousarray(chunk, dtype)
 
 
 def shifted(rows: Any, origin: np.ndarray | None) -> Any:

@@ -158,9 +158,9 @@ def _entry(
     if method.check:
         try:
             method.check(parameters, problem)
+        except Unsuitable:
+            raise
         except InputError as error:
-            if isinstance(error, Unsuitable):
-                raise
             raise InputError(f"{method.name} on {problem.dataset}: {error}") from error
     resolved = parameters.model_dump(mode="json")
     usual = method.parameters.parse(defaults, method.name).model_dump(mode="json")
