@@ -15,6 +15,7 @@ class Settings(Parameters):
     grid: int = 3
     threshold: float = 0.5
     mirror: bool = False
+    hidden: int = 0
     ridge: float = 0.03
     warm_up: int = 500
 
@@ -35,10 +36,28 @@ class Settings(Parameters):
         return LearnerStrategy(classifier, device=context.device, evaluator=None)
 
 
+# Chosen on validation data, in Class-IL, for a state of about 90 MB.
+_GREY = {"map_shape": (5, 6), "grid": 5, "threshold": 0.5, "hidden": 4000, "mirror": False}
+_MNIST = _GREY | {"patch_size": 7, "ridge": 0.01}
+_CIFAR = {"map_shape": 16, "patch_size": 5, "threshold": 1, "mirror": True, "ridge": 0.01}
+_CHOSEN: dict[str, dict[str, Any]] = {
+    "mnist": _MNIST,
+    "fashion-mnist": _GREY | {"patch_size": 5, "ridge": 0.003},
+    "cifar10": _CIFAR,
+    "cifar10-jpeg": _CIFAR,
+}
+
+
 def _defaults(problem: Problem) -> dict[str, Any]:
     # Features beyond a few for each training sample only cost time.
     side = min(16, max(4, round((problem.training_samples / 18) ** 0.5)))
-    return {"map_shape": side} | tuned("pooled-som", problem)
+    return {"map_shape": side} | _CHOSEN.get(problem.dataset, {}) | tuned("pooled-som", problem)
+
+
+def _small(problem: Problem) -> dict[str, Any]:
+    """About 1,000 features, which take less than 5 MB."""
+    shape, grid = ((4, 5), 5) if problem.dataset == "fashion-mnist" else ((7, 8), 3)
+    return {"map_shape": shape, "grid": grid, "hidden": 0}
 
 
 @hookimpl
@@ -49,6 +68,7 @@ def dendsom_methods() -> Iterator[Method]:
         build=Settings.strategy,
         parameters=Settings,
         defaults=_defaults,
+        presets={"small": _small, "mnist": lambda _: _MNIST},
         check=Settings.check,
         grid={"threshold": [0.25, 0.5, 1], "ridge": [0.01, 0.03, 0.1, 0.3]},
         needs_boundaries=False,

@@ -1,7 +1,7 @@
 """PooledSOM: one pass, no gradients, no pretraining and no stored samples."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -39,6 +39,8 @@ class PooledSOMClassifier(StreamClassifier):
     grid : the pooling windows along each axis.
     threshold : the weakest response that counts, in standard deviations.
     mirror : whether an image and its mirror image are the same class, as photographs are.
+    hidden : if not 0, the read-out gets so many random cosines of the pooled features in their
+        place, and f is this number. That suits small grey images.
     ridge : regularises the read-out. It can be changed after training.
     warm_up : the images that the map is learnt from. It can predict before they have all come.
     image_shape : (H, W) or (C, H, W) of flat rows. Without it, a row is an image of height 1.
@@ -59,12 +61,14 @@ class PooledSOMClassifier(StreamClassifier):
     grid: int
     threshold: float
     mirror: bool
+    hidden: int
     ridge: float
     warm_up: int
     image_shape: Any
     random_state: Any
     device: str
 
+    _features: ClassVar[type[PatchFeatures]] = PatchFeatures
     _model: "_Model"
     _groups: dict[tuple[int | None, Any], int]  # The read-out's number for each task's label.
 
@@ -76,6 +80,7 @@ class PooledSOMClassifier(StreamClassifier):
         grid: int = 3,
         threshold: float = 0.5,
         mirror: bool = False,
+        hidden: int = 0,
         ridge: float = 0.03,
         warm_up: int = 500,
         image_shape: tuple[int, ...] | None = None,
@@ -103,10 +108,11 @@ class PooledSOMClassifier(StreamClassifier):
             grid=parameters.whole("grid", self.grid),
             threshold=parameters.number("threshold", self.threshold, least=0),
             mirror=parameters.flag("mirror", self.mirror),
+            hidden=parameters.whole("hidden", self.hidden, least=0, most=MOST_FEATURES),
         )
-        if design.features > MOST_FEATURES:
+        if design.pooled > MOST_FEATURES:
             raise InputError(
-                f"map_shape {design.map_shape} and grid {design.grid} make {design.features:,} "
+                f"map_shape {design.map_shape} and grid {design.grid} make {design.pooled:,} "
                 f"features, beyond the limit of {MOST_FEATURES:,}"
             )
         if design.fields.inputs > MOST_PATCH_INPUTS:
@@ -115,6 +121,7 @@ class PooledSOMClassifier(StreamClassifier):
                 f"{MOST_PATCH_INPUTS:,}; colour images must be (n, channels, height, width)"
             )
         check_size("one image", design.fields.count * max(design.units, design.fields.inputs))
+        check_size(f"hidden={design.hidden}", design.pooled * design.hidden)
         parameters.number("ridge", self.ridge, least=0)
         parameters.whole("warm_up", self.warm_up)
         resolve_device(self.device)
@@ -127,7 +134,7 @@ class PooledSOMClassifier(StreamClassifier):
         if afresh:
             self._check_features(X, samples, reset=True)
             seed = check_random_state(self.random_state).randint(1 << 31)
-            self._model, self._groups = _Model(design, self.warm_up, seed), {}
+            self._model, self._groups = _Model(self._features, design, self.warm_up, seed), {}
         self.classes_, groups = classes, np.empty(len(labels), int)
         for task, chosen in by_task(tasks):
             present, which = np.unique(labels[chosen], return_inverse=True)
@@ -163,7 +170,7 @@ class PooledSOMClassifier(StreamClassifier):
         self._check_features(X, samples, reset=False)
         design = self._model.design
         if self.check_settings(samples.shape[1:], design.fields) != design:
-            raise InputError("the map or its pooling has changed since training began; call fit")
+            raise InputError("the map or its features have changed since training began; call fit")
         return samples, design
 
     def _chunks(self, samples: Any) -> Iterator[tuple[slice, Any]]:
@@ -185,8 +192,8 @@ class PooledSOMClassifier(StreamClassifier):
 class _Model:
     """Holds images until there are enough for the map, and from then on passes them through."""
 
-    def __init__(self, design: Design, warm_up: int, seed: int) -> None:
-        self.design, self._warm_up, self._seed = design, warm_up, seed
+    def __init__(self, kind: type[PatchFeatures], design: Design, warm_up: int, seed: int) -> None:
+        self._kind, self.design, self._warm_up, self._seed = kind, design, warm_up, seed
         self.images: list[np.ndarray] = []
         self._groups: list[int] = []
         self._stages: tuple[PatchFeatures, Discriminant] | None = None
@@ -212,7 +219,7 @@ class _Model:
 
     def _from_held(self) -> tuple[PatchFeatures, Discriminant]:
         images = np.stack(self.images)
-        features = PatchFeatures(self.design, images, self._seed)
+        features = self._kind(self.design, images, self._seed)
         rows = features(images)
         discriminant = Discriminant(origin=rows.mean(axis=0))
         discriminant.learn(rows, np.array(self._groups))

@@ -178,7 +178,7 @@ def test_it_learns_the_same_on_each_device(data, device):
         ({"map_shape": 100}, "80,000 features, beyond the limit"),
         ({"patch_size": 9}, "larger than the 8x8 image"),
         ({"ridge": -1}, "ridge must be"),
-        ({"threshold": 2}, "has changed since training began"),
+        ({"threshold": 2}, "have changed since training began"),
     ],
 )
 def test_bad_settings_cost_nothing_that_was_learnt(data, changes, message):
