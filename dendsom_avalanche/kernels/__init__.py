@@ -25,6 +25,8 @@ __all__ = [
     "create_network",
     "on_device",
     "resolve_device",
+    "restore_maps",
+    "restore_network",
     "training_together",
 ]
 
@@ -43,6 +45,20 @@ def create_network(weights: np.ndarray, layout: NetworkLayout, device: str) -> N
     from dendsom_avalanche.kernels.cpu import network
 
     return on_device(network.Network(weights, layout), device)
+
+
+def restore_maps(state: dict[str, np.ndarray], layout: Layout) -> Maps:
+    """From what `Maps.state` gave, on the CPU."""
+    from dendsom_avalanche.kernels.cpu import maps
+
+    return maps.Maps.restored(state, layout)
+
+
+def restore_network(state: dict[str, np.ndarray], layout: NetworkLayout) -> Network:
+    """From what `Network.state` gave, on the CPU."""
+    from dendsom_avalanche.kernels.cpu import network
+
+    return network.Network.restored(state, layout)
 
 
 def on_device(model: Model, device: str) -> Model:

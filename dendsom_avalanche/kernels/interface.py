@@ -84,6 +84,9 @@ class Maps(Protocol):
     def weights(self) -> np.ndarray:
         """A float32 copy, of shape (maps, units, inputs)."""
 
+    def state(self) -> dict[str, np.ndarray]:
+        """All that `restore_maps` needs to carry on without a bit of difference."""
+
     def train(
         self, samples: Samples, rates: np.ndarray, radii: np.ndarray, threads: int
     ) -> np.ndarray:
@@ -162,6 +165,9 @@ class Network(Protocol):
 
     def weights(self) -> np.ndarray:
         """A float32 copy, of shape (units, inputs). The rows of a gas's empty slots are NaN."""
+
+    def state(self) -> dict[str, np.ndarray]:
+        """As for `Maps`."""
 
     def graph(self) -> tuple[np.ndarray, np.ndarray]:
         """A gas's remaining life of each edge, and accumulated error of each unit."""

@@ -1,6 +1,7 @@
 """scikit-learn estimators. They need neither torch nor Avalanche."""
 
 from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
+from dendsom_avalanche.learners.loading import load_model
 from dendsom_avalanche.learners.pmi import PMIClassifier
 from dendsom_avalanche.learners.pooled import PooledSOMClassifier
 from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
@@ -14,4 +15,5 @@ __all__ = [
     "DynamicSOM",
     "PMIClassifier",
     "PooledSOMClassifier",
+    "load_model",
 ]

@@ -92,6 +92,12 @@ def check_tasks(task: Any, X: Any) -> np.ndarray:
     return np.broadcast_to(tasks.astype(np.int64, copy=False), count)
 
 
+def check_trained(tasks: np.ndarray, trained: list[int | None]) -> None:
+    for name, _ in by_task(tasks):
+        if name is not None and name not in trained:
+            raise InputError(f"task {name} was never trained; known: {trained}")
+
+
 def by_task(tasks: np.ndarray) -> list[tuple[int | None, Any]]:
     """Each task, with an index that picks its samples."""
     names = np.unique(tasks).tolist()

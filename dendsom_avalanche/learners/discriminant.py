@@ -9,6 +9,7 @@ from scipy import linalg
 
 from dendsom_avalanche.kernels.devices import namespace, to_host
 
+_STATE = ("origin", "bands", "waiting", "sums", "counts")
 _BANDS = 16
 _LEAST_ROWS = 64  # Each addition goes through the whole matrix, so fewer rows wait for company.
 _ROUNDING = 1e-5  # Well above float32's error in a chunk's products, relative to their size.
@@ -82,6 +83,15 @@ class Discriminant:
         factor = linalg.cho_factor(scatter.T, overwrite_a=True, check_finite=False)
         weights = samples * linalg.cho_solve(factor, means.T, check_finite=False)
         return weights, -np.einsum("gf,fg->g", means, weights) / 2
+
+    def state(self) -> dict[str, Any]:
+        return {name: getattr(self, f"_{name}") for name in _STATE}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> "Discriminant":
+        discriminant = cls(state["origin"])
+        vars(discriminant).update({f"_{name}": state[name] for name in _STATE})
+        return discriminant
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bands": list(map(to_host, self._bands)), "_solution": None}

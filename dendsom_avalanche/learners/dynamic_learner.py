@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import asdict
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,13 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError, unknown
-from dendsom_avalanche.kernels import NetworkLayout, create_network, on_device, resolve_device
+from dendsom_avalanche.kernels import (
+    NetworkLayout,
+    create_network,
+    on_device,
+    resolve_device,
+    restore_network,
+)
 from dendsom_avalanche.kernels.devices import to_host
 from dendsom_avalanche.kernels.interface import Growth, Matches, Network, Steps
 from dendsom_avalanche.learners import parameters, warm_up
@@ -21,6 +28,8 @@ from dendsom_avalanche.learners.quantizer import Quantizer, Winners
 from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, shifted
 
 LONGEST_WINDOW = 10_000
+_SAVED = ("gain_", "n_samples_seen_", "_origin", "_typical_error", "_fitted_horizon")
+_SAVED_FOR_WARM_UP = ("_warming", "_held", "_init", "_seed")
 
 
 class DynamicLearner(Quantizer):
@@ -172,6 +181,21 @@ class DynamicLearner(Quantizer):
             weights = shifted(self._init, self._origin)
         self._network = create_network(weights, self.layout_, self.device)
         self.n_samples_seen_ = 0
+
+    def _state(self) -> dict[str, Any]:
+        plain = {name.strip("_"): getattr(self, name) for name in _SAVED + _SAVED_FOR_WARM_UP}
+        return plain | {"layout": asdict(self.layout_), "network": self._network.state()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        for name in _SAVED + _SAVED_FOR_WARM_UP:
+            setattr(self, name, state[name.strip("_")])
+        growth = state["layout"]["growth"]
+        layout = NetworkLayout(**state["layout"] | {"growth": growth and Growth(*growth)})
+        self.layout_, self.n_fields_, self.n_units_ = layout, 1, layout.units
+        self._network, self.n_features_in_ = (
+            restore_network(state["network"], layout),
+            layout.inputs,
+        )
 
     def _checked_init(self, layout: NetworkLayout) -> np.ndarray | None:
         return None if self.init is None else check_init(self.init, (layout.units, layout.inputs))

@@ -1,20 +1,51 @@
-"""What every estimator of the package does for scikit-learn's sake, and their limit of size."""
+"""What every estimator of the package shares, and their limit of size."""
 
 import math
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels.devices import is_on_gpu
+from dendsom_avalanche.learners import archive
 from dendsom_avalanche.learners.samples import is_plain
 
 MOST_WEIGHTS = 1 << 28
 
 
 class Estimator(BaseEstimator):
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the parameters and all that was learnt to a file that `load_model` opens."""
+        archive.write(Path(path), self)
+
+    def _saved(self) -> dict[str, Any]:
+        if not type(self).__module__.startswith(f"{__package__}."):
+            raise InputError(f"{type(self).__name__} is a subclass, which could not be loaded")
+        try:
+            check_is_fitted(self)
+        except NotFittedError:
+            state = None
+        else:
+            state = self._state()
+        return {
+            "name": type(self).__name__,
+            "parameters": self.get_params(deep=False),
+            "feature_names": vars(self).get("feature_names_in_"),
+            "state": state,
+        }
+
+    def _state(self) -> dict[str, Any]:
+        """What was learnt, as plain values. Users keep these, so a change needs a new format."""
+        raise NotImplementedError
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        raise NotImplementedError
+
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
         for name in arguments.keys() - {"self"}:

@@ -1,6 +1,7 @@
 """What SOM, DendSOM and RSOM share: everything but how maps are wired to the input."""
 
 import math
+from dataclasses import asdict
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,7 +9,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError, unknown
-from dendsom_avalanche.kernels import Fields, Layout, Maps, create_maps, on_device, resolve_device
+from dendsom_avalanche.kernels import (
+    Fields,
+    Layout,
+    Maps,
+    create_maps,
+    on_device,
+    resolve_device,
+    restore_maps,
+)
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.quantizer import Quantizer, Winners
@@ -23,6 +32,7 @@ class MapLearner(Quantizer):
 
     _shared_map: ClassVar[bool] = True
     _maps: Maps
+    clock_: Clock
 
     map_shape: Any
     metric: str
@@ -69,9 +79,8 @@ class MapLearner(Quantizer):
         samples, layout = self._check(X, afresh)
         schedule, threads = self._schedule(layout), parameters.thread_count(self.n_jobs)
         if afresh:
-            self._maps = create_maps(self._initial_weights(layout), layout, self.device)
-            self.layout_, self.clock_ = layout, Clock()
-            self.n_fields_, self.n_units_ = layout.fields.count, layout.units
+            maps = create_maps(self._initial_weights(layout), layout, self.device)
+            self._begin(maps, layout, Clock())
             self._check_features(X, samples, reset=True)
 
         def learn() -> Winners:
@@ -98,6 +107,18 @@ class MapLearner(Quantizer):
         self._schedule(layout)
         resolve_device(self.device)
         return layout
+
+    def _begin(self, maps: Maps, layout: Layout, clock: Clock) -> None:
+        self._maps, self.layout_, self.clock_ = maps, layout, clock
+        self.n_fields_, self.n_units_ = layout.fields.count, layout.units
+
+    def _state(self) -> dict[str, Any]:
+        return {"layout": asdict(self.layout_), "clock": self.clock_, "maps": self._maps.state()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        layout = Layout(**state["layout"] | {"fields": Fields(**state["layout"]["fields"])})
+        self._begin(restore_maps(state["maps"], layout), layout, Clock(*state["clock"]))
+        self.n_features_in_ = math.prod(layout.fields.image)
 
     def _check(self, X: Any, afresh: bool) -> tuple[Any, Layout]:
         samples = check_samples(

@@ -18,6 +18,7 @@ _CONTRAST_FLOOR = 0.05  # Of the mean variance of a patch. Fainter patches are n
 _WHITENING_FLOOR = 0.1  # Of the mean variance of a direction. Weaker ones are not amplified.
 _RADIANS = 1.0  # The deviation of a hidden feature's angle, for a row of the usual length.
 _PATCHES_PER_UNIT = 100
+_STATE = ("units", "_floor", "_filters", "_frequencies", "_phases")
 _TIME_CONSTANTS = 6  # By then only the winner moves, and hardly at all.
 _RESPONSES_ON_HOST, _RESPONSES_ON_GPU = 1 << 18, 1 << 26  # At once. The first fits the cache.
 
@@ -51,6 +52,9 @@ class Design:
 class PatchFeatures:
     """Learnt from some images, as flat float32 rows, and fixed from then on."""
 
+    _frequencies: Any = None
+    _phases: Any = None
+
     def __init__(self, design: Design, images: np.ndarray, seed: int) -> None:
         self.design = design
         random = np.random.default_rng(seed)
@@ -73,6 +77,15 @@ class PatchFeatures:
         if not self.design.hidden:
             return pooled
         return xp.cos(pooled @ xp.asarray(self._frequencies) + xp.asarray(self._phases))
+
+    def state(self) -> dict[str, Any]:
+        return {name.strip("_"): getattr(self, name) for name in _STATE}
+
+    @classmethod
+    def restored(cls, state: dict[str, Any], design: Design) -> "PatchFeatures":
+        features = object.__new__(cls)
+        vars(features).update({name: state[name.strip("_")] for name in _STATE}, design=design)
+        return features
 
     def _pooled(self, images: Any) -> Any:
         xp, design = namespace(images), self.design

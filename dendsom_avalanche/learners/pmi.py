@@ -10,7 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.learners import parameters
-from dendsom_avalanche.learners.classifier import StreamClassifier, by_task, check_tasks
+from dendsom_avalanche.learners.classifier import (
+    StreamClassifier,
+    by_task,
+    check_tasks,
+    check_trained,
+)
 from dendsom_avalanche.learners.hit_matrix import HitMatrix
 from dendsom_avalanche.learners.som import DendSOM
 
@@ -90,13 +95,12 @@ class PMIClassifier(StreamClassifier):
         smoothing = parameters.number("smoothing", self.smoothing, least=0)
         searches = self._trained().search_chunks(X)
         tasks = check_tasks(task, X)
+        check_trained(tasks, list(self.hits_))
         matrices: dict[Any, HitMatrix] = {None: self._pooled_hits()} if task is None else self.hits_
         for rows, winners in searches:
             scores = np.full((len(winners), len(self.classes_)), -np.inf)
             possible = np.zeros(scores.shape, bool)
             for name, chosen in by_task(tasks[rows]):
-                if name not in matrices:
-                    raise InputError(f"task {name} was never trained; known: {list(matrices)}")
                 columns = np.searchsorted(self.classes_, matrices[name].classes)
                 cells = np.ix_(np.arange(len(winners))[chosen], columns)
                 scores[cells], possible[cells] = (
@@ -104,6 +108,22 @@ class PMIClassifier(StreamClassifier):
                     True,
                 )
             yield scores, possible
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "quantizer": self.quantizer_,
+            "classes": self.classes_,
+            "hits": [(task, hits.classes, hits.counts) for task, hits in self.hits_.items()],
+            "held": self._held,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.quantizer_, self.classes_ = state["quantizer"], state["classes"]
+        self._held, self.hits_ = state["held"], {}
+        shape = self.quantizer_.n_fields_, self.quantizer_.n_units_
+        for task, classes, counts in state["hits"]:
+            hits = self.hits_[task] = HitMatrix(*shape, classes.dtype)
+            hits.classes, hits.counts = classes, counts.reshape(*shape, len(classes))
 
     def _pooled_hits(self) -> HitMatrix:
         first, *others = self.hits_.values()

@@ -1,6 +1,8 @@
 """PooledSOM: one pass, no gradients, no pretraining and no stored samples."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,12 +13,17 @@ from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels import Fields, resolve_device
 from dendsom_avalanche.kernels.devices import cupy, to_host
 from dendsom_avalanche.learners import parameters
-from dendsom_avalanche.learners.classifier import StreamClassifier, by_task, check_tasks
+from dendsom_avalanche.learners.classifier import (
+    StreamClassifier,
+    by_task,
+    check_tasks,
+    check_trained,
+)
 from dendsom_avalanche.learners.discriminant import Discriminant
 from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.image_shapes import check_patch, image_of
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
-from dendsom_avalanche.learners.samples import check_samples
+from dendsom_avalanche.learners.samples import as_floats, check_samples
 
 MOST_FEATURES = 32_768
 MOST_PATCH_INPUTS = 4096
@@ -149,9 +156,7 @@ class PooledSOMClassifier(StreamClassifier):
         check_is_fitted(self)
         samples, _ = self._check(X, afresh=False)
         tasks, trained = check_tasks(task, X), list(dict.fromkeys(t for t, _ in self._groups))
-        for name, _ in by_task(tasks):
-            if name is not None and name not in trained:
-                raise InputError(f"task {name} was never trained; known: {trained}")
+        check_trained(tasks, trained)
         columns = np.searchsorted(self.classes_, [label for _, label in self._groups])
         for rows, images in self._chunks(samples):
             by_group = self._model.scores(images, self.ridge)
@@ -178,10 +183,16 @@ class PooledSOMClassifier(StreamClassifier):
         xp = cupy() if resolve_device(self.device) == "cuda" else np
         for start in range(0, samples.shape[0], _CHUNK_IMAGES):
             rows = slice(start, start + _CHUNK_IMAGES)
-            images = xp.asarray(samples[rows]).astype(np.float32)
-            if samples.dtype == np.uint8:
-                images /= 255
+            images = as_floats(xp.asarray(samples[rows]), np.float32)
             yield rows, images.reshape(images.shape[0], -1)
+
+    def _state(self) -> dict[str, Any]:
+        return {"classes": self.classes_, "groups": list(self._groups), **self._model.state()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.classes_, self._model = state["classes"], _Model.restored(state)
+        self._groups = {group: number for number, group in enumerate(state["groups"])}
+        self.n_features_in_ = math.prod(self._model.design.fields.image)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -224,6 +235,27 @@ class _Model:
         discriminant = Discriminant(origin=rows.mean(axis=0))
         discriminant.learn(rows, np.array(self._groups))
         return features, discriminant
+
+    def state(self) -> dict[str, Any]:
+        settled = self._stages and not self.images
+        return {
+            "design": asdict(self.design),
+            "warm_up": self._warm_up,
+            "seed": self._seed,
+            "held_images": np.array(self.images),
+            "held_groups": self._groups,
+            "stages": [stage.state() for stage in self._stages or ()] if settled else None,
+        }
+
+    @classmethod
+    def restored(cls, state: dict[str, Any]) -> "_Model":
+        design = Design(**state["design"] | {"fields": Fields(**state["design"]["fields"])})
+        model = cls(PatchFeatures, design, state["warm_up"], state["seed"])
+        model.images, model._groups = list(state["held_images"]), state["held_groups"]
+        if state["stages"]:
+            features, sums = state["stages"]
+            model._stages = PatchFeatures.restored(features, design), Discriminant.restored(sums)
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | ({"_stages": None} if self.images else {})

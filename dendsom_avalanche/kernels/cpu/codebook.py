@@ -53,8 +53,25 @@ def pack(weights: np.ndarray, cosine: bool) -> Codebook:
 
 def unpack(books: Codebook, units: int) -> np.ndarray:
     """The weights, of shape (maps, units, inputs)."""
+    state = state_of(books, units)
+    return (state["vectors"] * state["scales"][..., None]).astype(float32)
+
+
+def state_of(books: Codebook, units: int) -> dict[str, np.ndarray]:
+    """What the rest follows from, without tiles or padding."""
     vectors = books.vectors.swapaxes(2, 3).reshape(*books.scales.shape, -1)
-    return (vectors[:, :units] * books.scales[:, :units, None]).astype(float32)
+    arrays = {"vectors": vectors, "scales": books.scales, "squared_norms": books.squared_norms}
+    return {name: array[:, :units] for name, array in arrays.items()}
+
+
+def restore_scales(books: Codebook, state: dict[str, np.ndarray], cosine: bool) -> None:
+    """Complete a codebook that was packed from a state's vectors."""
+    units = state["vectors"].shape[1]
+    books.scales[:, :units], books.squared_norms[:, :units] = (
+        state["scales"],
+        state["squared_norms"],
+    )
+    _rate_all(books, cosine)
 
 
 def realigned(books: Codebook) -> Codebook:

@@ -31,6 +31,16 @@ class Maps:
     def weights(self) -> np.ndarray:
         return codebook.unpack(self.books, self.layout.units)
 
+    def state(self) -> dict[str, np.ndarray]:
+        return codebook.state_of(self.books, self.layout.units)
+
+    @classmethod
+    def restored(cls, state: dict[str, np.ndarray], layout: Layout) -> "Maps":
+        shape = layout.maps, layout.units, layout.fields.inputs
+        maps = cls(state["vectors"].reshape(shape), layout)
+        codebook.restore_scales(maps.books, state, layout.cosine)
+        return maps
+
     def train(
         self, samples: Samples, rates: np.ndarray, radii: np.ndarray, threads: int
     ) -> np.ndarray:

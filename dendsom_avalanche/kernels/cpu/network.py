@@ -46,6 +46,22 @@ class Network:
             weights[~self.gas.alive] = np.nan
         return weights
 
+    def state(self) -> dict[str, np.ndarray]:
+        return codebook.state_of(self.books, self.layout.units) | self._besides_weights()
+
+    @classmethod
+    def restored(cls, state: dict[str, np.ndarray], layout: NetworkLayout) -> "Network":
+        network = cls(state["vectors"].reshape(layout.units, layout.inputs), layout)
+        codebook.restore_scales(network.books, state, cosine=False)
+        for name, array in network._besides_weights().items():
+            array[...] = state[name].reshape(array.shape)
+        return network
+
+    def _besides_weights(self) -> dict[str, np.ndarray]:
+        latest, ordered, counts, _ = self.windows
+        windows = {"latest": latest, "ordered": ordered, "counts": counts}
+        return windows | (self.gas._asdict() if self.gas else {})
+
     def graph(self) -> tuple[np.ndarray, np.ndarray]:
         assert self.gas
         return self.gas.lives.copy(), self.gas.errors.copy()

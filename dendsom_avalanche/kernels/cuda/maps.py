@@ -30,6 +30,9 @@ class Maps:
     def weights(self) -> np.ndarray:
         return self.to_cpu().weights()
 
+    def state(self) -> dict[str, np.ndarray]:
+        return self.to_cpu().state()
+
     def train(
         self, samples: Samples, rates: np.ndarray, radii: np.ndarray, threads: int
     ) -> np.ndarray:

@@ -80,6 +80,9 @@ class Network:
     def weights(self) -> np.ndarray:
         return self.to_cpu().weights()
 
+    def state(self) -> dict[str, np.ndarray]:
+        return self.to_cpu().state()
+
     def graph(self) -> tuple[np.ndarray, np.ndarray]:
         assert self._gas
         gas = runtime.download(self._gas)

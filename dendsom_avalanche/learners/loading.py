@@ -1,0 +1,31 @@
+"""Opens what a learner's `save` wrote."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from dendsom_avalanche.errors import unknown
+from dendsom_avalanche.learners import archive
+from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
+from dendsom_avalanche.learners.pmi import PMIClassifier
+from dendsom_avalanche.learners.pooled import PooledSOMClassifier
+from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
+
+_QUANTIZERS = SOM, DendSOM, RSOM, DynamicCompetitive, DynamicSOM, DynamicGNG
+_LEARNERS = {kind.__name__: kind for kind in (*_QUANTIZERS, PMIClassifier, PooledSOMClassifier)}
+
+
+def load_model(path: str | PathLike[str]) -> Any:
+    """The learner as it was saved, ready to carry on. Nothing in the file is run as code."""
+    return archive.read(Path(path), _make_learner)
+
+
+def _make_learner(saved: dict[str, Any]) -> Any:
+    if saved["name"] not in _LEARNERS:
+        raise unknown("learner", saved["name"], _LEARNERS)
+    learner: Any = _LEARNERS[saved["name"]](**saved["parameters"])
+    if saved["state"] is not None:
+        learner._restore(saved["state"])
+    if saved["feature_names"] is not None:
+        learner.feature_names_in_ = saved["feature_names"]
+    return learner
