@@ -1,6 +1,7 @@
 """Labelled samples, checked once."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +18,9 @@ class Dataset:
     uint8 values are pixels over 255; others become float32. Labels may be any sortable values.
     `classes` holds them in order, and `train_y` and `test_y` are indices into it.
     """
+
+    remarks: Sequence[str] = ()
+    """What the user should be told about how it was read."""
 
     def __init__(self, train_x: Any, train_y: Any, test_x: Any, test_y: Any) -> None:
         self.train_x = _check_samples("training", train_x, train_y)
@@ -42,7 +46,9 @@ class Dataset:
 
     def for_validation(self) -> "Dataset":
         """The training samples alone, with a sixth of them standing in for the test samples."""
-        return Dataset.from_samples(self.train_x, self.classes[self.train_y], _VALIDATION_SHARE)
+        dataset = Dataset.from_samples(self.train_x, self.classes[self.train_y], _VALIDATION_SHARE)
+        dataset.remarks = self.remarks
+        return dataset
 
     @cached_property
     def fingerprint(self) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from dendsom_avalanche.data.dataset import Dataset
+from dendsom_avalanche.data.own import read_dataset
 from dendsom_avalanche.errors import InputError
 
 _IDX_FILES = (
@@ -55,13 +56,9 @@ def load_cifar(name: str, data_dir: Path) -> Dataset:
 
 def load_cifar_jpeg(data_dir: Path) -> Dataset:
     """CIFAR-10 as JPEG files in folders by class, which is a little harder than the original."""
-    arrays: list[Any] = []
-    for part in ("train", "test"):
-        folder = data_dir / "cifar10-jpeg" / part
-        if not (files := sorted(folder.glob("*/[!.]*.jpg"))):
-            raise InputError(f"there are no images {folder}/CLASS/*.jpg; they are never downloaded")
-        arrays += [np.stack(list(map(_read_jpeg, files))), [file.parent.name for file in files]]
-    return Dataset(*arrays)
+    if not (folder := data_dir / "cifar10-jpeg").is_dir():
+        raise InputError(f"there is no folder {folder}; the JPEG copy is never downloaded")
+    return read_dataset(folder)
 
 
 def load_svhn(data_dir: Path) -> Dataset:
@@ -107,18 +104,6 @@ def _download_idx(name: str, path: Path) -> None:
             else:
                 partial.replace(path)
                 return
-
-
-def _read_jpeg(path: Path) -> np.ndarray:
-    from PIL import Image
-
-    try:
-        with Image.open(path) as image:
-            if image.size != (32, 32):
-                raise InputError(f"{path} is {image.width}x{image.height}, not 32x32")
-            return np.asarray(image.convert("RGB")).transpose(2, 0, 1).copy()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error})") from error
 
 
 def _read_idx(path: Path) -> np.ndarray:

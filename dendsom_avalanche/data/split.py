@@ -37,7 +37,7 @@ def split(
         rows = np.flatnonzero(np.isin(y, groups[task]))
         if shuffle:
             sample_random.shuffle(rows)
-        return Part(x[rows], answers[y[rows]], np.full(len(rows), task * (scenario == "task")))
+        return Part(x, answers[y[rows]], np.full(len(rows), task * (scenario == "task")), rows)
 
     return Stream(
         train=[part(dataset.train_x, dataset.train_y, task, True) for task in range(tasks)],

@@ -10,24 +10,31 @@ from scipy import sparse
 from dendsom_avalanche.errors import InputError
 
 
-@dataclass(frozen=True, eq=False)
 class Part:
     """The samples of one task, in the order in which they are presented.
 
     `y` holds the answers to give, counted from 0. `task` holds the task labels that a method is
-    allowed to see, and so is all 0 outside Task-IL.
+    allowed to see, and so is all 0 outside Task-IL. With `rows`, the samples are those rows of `x`,
+    and are copied only as they are read.
     """
 
-    x: Any
-    """An array; for clustering, perhaps a sparse one."""
-    y: np.ndarray
-    task: np.ndarray
+    def __init__(
+        self, x: Any, y: np.ndarray, task: np.ndarray, rows: np.ndarray | None = None
+    ) -> None:
+        self.pool, self.y, self.task, self.rows = x, y, task, rows
+
+    @property
+    def x(self) -> Any:
+        """An array; for clustering, perhaps a sparse one."""
+        return self.pool if self.rows is None else self.pool[self.rows]
 
     def __len__(self) -> int:
         return len(self.y)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Part":
-        return Part(self.x[rows], self.y[rows], self.task[rows])
+    def __getitem__(self, rows: int | slice | np.ndarray) -> "Part":
+        if self.rows is None:
+            return Part(self.pool[rows], self.y[rows], self.task[rows])
+        return Part(self.pool, self.y[rows], self.task[rows], self.rows[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +58,8 @@ class Stream:
     @cached_property
     def in_unit_range(self) -> bool:
         """Whether all training values lie between 0 and 1, as pixels do."""
-        samples = (part.x for part in self.train)
-        return all(x.dtype == np.uint8 or (x.min() >= 0 and x.max() <= 1) for x in samples)
+        pools = {id(part.pool): part.pool for part in self.train}.values()
+        return all(x.dtype == np.uint8 or (x.min() >= 0 and x.max() <= 1) for x in pools)
 
     @cached_property
     def all_tests(self) -> Part:
@@ -60,6 +67,9 @@ class Stream:
 
 
 def concatenate(parts: list[Part]) -> Part:
-    samples, answers, tasks = zip(*((part.x, part.y, part.task) for part in parts), strict=True)
-    stack = sparse.vstack if sparse.issparse(samples[0]) else np.concatenate
-    return Part(stack(samples), np.concatenate(answers), np.concatenate(tasks))
+    answers, tasks, rows = zip(*((part.y, part.task, part.rows) for part in parts), strict=True)
+    labels, pool = (np.concatenate(answers), np.concatenate(tasks)), parts[0].pool
+    if all(part.pool is pool and part.rows is not None for part in parts):
+        return Part(pool, *labels, np.concatenate(rows))
+    stack = sparse.vstack if sparse.issparse(pool) else np.concatenate
+    return Part(stack([part.x for part in parts]), *labels)

@@ -131,23 +131,15 @@ def test_svhn_calls_its_tenth_class_zero(site, tmp_path, monkeypatch):
 
 
 def test_the_jpeg_copy_of_cifar(tmp_path):
-    with pytest.raises(InputError, match=r"no images .*cifar10-jpeg/train/CLASS"):
+    with pytest.raises(InputError, match=r"no folder .*cifar10-jpeg; .* never downloaded"):
         load("cifar10-jpeg", tmp_path)
     for part in ("train", "test"):
         for name, colour in (("ship", (0, 0, 255)), ("frog", (0, 255, 0))):
-            file = tmp_path / "cifar10-jpeg" / part / name / "0.jpg"
-            file.parent.mkdir(parents=True)
-            Image.new("RGB", (32, 32), colour).save(file)
+            (folder := tmp_path / "cifar10-jpeg" / part / name).mkdir(parents=True)
+            Image.new("RGB", (32, 32), colour).save(folder / "0.jpg")
     dataset = load("cifar10-jpeg", tmp_path)
     assert dataset.classes[dataset.test_y].tolist() == ["frog", "ship"]
     assert dataset.test_x.mean(axis=(2, 3)).argmax(axis=1).tolist() == [1, 2]
-
-    file.write_text("x")
-    with pytest.raises(InputError, match=r"test/frog/0\.jpg cannot be read"):
-        load("cifar10-jpeg", tmp_path)
-    Image.new("RGB", (8, 32)).save(file)
-    with pytest.raises(InputError, match="is 8x32, not 32x32"):
-        load("cifar10-jpeg", tmp_path)
 
 
 def test_real_mnist(shared):

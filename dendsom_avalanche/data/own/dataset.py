@@ -1,0 +1,111 @@
+"""From a path to a dataset: chooses the reader, and divides what it finds."""
+
+import re
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+
+from dendsom_avalanche.data.dataset import Dataset
+from dendsom_avalanche.data.own.arrays import read_arrays
+from dendsom_avalanche.data.own.folders import read_images
+from dendsom_avalanche.data.own.found import SPLITS, Found, Reading, check_bytes, visible
+from dendsom_avalanche.data.own.parquet import read_parquet
+from dendsom_avalanche.data.own.text import read_text
+from dendsom_avalanche.errors import InputError
+
+_READERS = {".npz": read_arrays, ".parquet": read_parquet, ".pq": read_parquet} | dict.fromkeys(
+    [".csv", ".tsv", ".tab", ".txt"], read_text
+)
+
+
+def read_dataset(path: Path, reading: Reading = Reading()) -> Dataset:
+    found = _read_folder(path, reading) if path.is_dir() else _read_file(path, reading)
+    try:
+        dataset = _divide(found, _as_labels(found.labels))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    dataset.remarks = found.remarks
+    return dataset
+
+
+def _read_file(path: Path, reading: Reading) -> Found:
+    if path.suffix.lower() not in _READERS:
+        raise InputError(f"{path} is not a folder, and does not end in {', '.join(_READERS)}")
+    return _READERS[path.suffix.lower()](path, reading)
+
+
+def _read_folder(folder: Path, reading: Reading) -> Found:
+    """Files such as train.csv and test.csv, or else images. A .txt there is a list of images."""
+    files = [
+        path
+        for path in visible(folder)
+        if path.stem.lower() in SPLITS and path.suffix.lower() in _READERS.keys() - {".txt"}
+    ]
+    if not files:
+        return read_images(folder, reading)
+    check_bytes(folder, sum(path.stat().st_size for path in files))
+    first, *_ = parts = [_read_file(path, reading) for path in files]
+    for path, part in zip(files, parts, strict=True):
+        if part.splits is not None:
+            raise InputError(f"{path} has splits of its own; name it alone")
+        if sorted(part.columns) != sorted(first.columns) or _form(part) != _form(first):
+            odd = sorted(set(part.columns) ^ set(first.columns))[:5] or (_form(part), _form(first))
+            raise InputError(f"the features of {path} and {files[0].name} differ: {odd}")
+        if part.columns != first.columns:
+            part.x = part.x[:, np.argsort(part.columns)[np.argsort(np.argsort(first.columns))]]
+    return Found(
+        x=np.concatenate([part.x for part in parts]),
+        labels=np.concatenate([np.asarray(part.labels, str) for part in parts]),
+        splits=np.repeat([SPLITS[path.stem.lower()] for path in files], [len(p.x) for p in parts]),
+        remarks=list(dict.fromkeys(remark for part in parts for remark in part.remarks)),
+    )
+
+
+def _form(found: Found) -> tuple[Any, ...]:
+    return found.x.shape[1:], "uint8" if found.x.dtype == np.uint8 else "float"
+
+
+def _as_labels(values: Any) -> np.ndarray:
+    """Whole numbers if all are written as such, so that 2 comes before 10, and otherwise text."""
+    if not len(values):
+        raise InputError("it has no samples")
+    spelt, which = np.unique(np.asarray(values, str), return_inverse=True)
+    texts = [normalize("NFC", " ".join(text.split())) for text in spelt]
+    if all(re.fullmatch(r"[+-]?[0-9]{1,18}([.,]0)?", text) for text in texts):
+        return np.array([int(re.split("[.,]", text)[0]) for text in texts])[which]
+    spellings: dict[str, str] = {}
+    for text in texts:
+        # The letters a and A may well be two classes.
+        gist = normalize("NFKC", text).casefold().rstrip(".") if len(text) > 1 else f" {text}"
+        if (twin := spellings.setdefault(gist, text)) != text:
+            raise InputError(
+                f"the labels {twin!r} and {text!r} may be one class; spell them alike, or "
+                "rename one"
+            )
+    return np.array(texts)[which]
+
+
+def _divide(found: Found, labels: np.ndarray) -> Dataset:
+    classes = np.unique(labels).tolist()
+    if len(classes) < 2:
+        raise InputError(f"all samples are of one class, {classes[0]!r}")
+    if len(classes) > len(labels) / 2:
+        raise InputError(
+            f"{len(labels):,} samples have {len(classes):,} labels, such as {classes[0]!r}; "
+            "these are no classes to learn"
+        )
+    splits = np.asarray(["train"] if found.splits is None else found.splits)
+    train, validation, test = (splits == name for name in ("train", "validation", "test"))
+    if not train.any():
+        raise InputError("it has no training samples")
+    if train.all():
+        found.remarks.append("It has no test split, so a fixed fifth of each class is held out.")
+        return Dataset.from_samples(found.x, labels)
+    if not test.any():
+        test = validation
+        found.remarks.append("It has no test split, so its validation samples are the test.")
+    elif validation.any():
+        found.remarks.append(f"Its {validation.sum():,} validation samples are not used.")
+    return Dataset(found.x[train], labels[train], found.x[test], labels[test])

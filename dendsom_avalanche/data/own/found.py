@@ -1,0 +1,54 @@
+"""What the readers of all formats share."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dendsom_avalanche.errors import InputError
+
+MOST_BYTES = 1 << 33
+SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+class Reading(NamedTuple):
+    """What a user can say about files that do not speak for themselves."""
+
+    label_column: str | None = None
+    ignore_columns: tuple[str, ...] = ()
+    image_size: int | None = None
+
+
+@dataclass
+class Found:
+    """All samples of a file or folder."""
+
+    x: np.ndarray
+    labels: Any
+    splits: Any = None
+    """One of the values of `SPLITS` for each sample, if they are divided."""
+    columns: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def check_bytes(path: Path, size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"{path} would take {size:,} bytes, beyond the limit of {MOST_BYTES:,}")
+
+
+def visible(folder: Path) -> list[Path]:
+    """A folder's entries in order, without those that systems and editors leave behind."""
+    return sorted(
+        (
+            path
+            for path in folder.iterdir()
+            if not path.name.startswith((".", "~$"))
+            and path.name.lower() not in ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
+        ),
+        key=lambda path: path.name,
+    )

@@ -1,0 +1,103 @@
+"""Folders of images, as people keep them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+from dendsom_avalanche.data.own import Reading, read_dataset
+from dendsom_avalanche.errors import InputError
+
+GREY = np.arange(0, 240, 20, dtype=np.uint8).reshape(3, 4)
+
+
+def lay_out(root, *folders):
+    for folder in folders:
+        (root / folder).mkdir(parents=True)
+        for number in range(2):
+            Image.fromarray(GREY).save(root / folder / f"{number}.png")
+
+
+def with_odd_one(root, image, name="odd.png", size=None, **options):
+    """An image as it is read beside grey ones, and one of those."""
+    lay_out(root, "train/a", "train/b", "test/a")
+    image.save(root / "test/a" / name, **options)
+    dataset = read_dataset(root, Reading(image_size=size))
+    return dataset.test_x[-1], dataset.test_x[0]
+
+
+def test_splits_in_any_case_inside_a_wrapper_with_stray_files(tmp_path):
+    lay_out(tmp_path / "set", "Training/10", "Training/9/more", "TEST/9", "val/9", "TEST/.cache")
+    lay_out(tmp_path, "__MACOSX/set")
+    for stray in ("TEST/9/._0.png", "TEST/9/Thumbs.db", "TEST/9/notes.md", "LICENSE"):
+        (tmp_path / "set" / stray).write_text("x")
+    dataset = read_dataset(tmp_path)
+    assert dataset.classes[dataset.train_y].tolist() == [10, 10, 9, 9]
+    assert_array_equal(dataset.test_x, [[GREY]] * 2)
+    assert "left out: 2," in dataset.remarks[0]
+    assert "2 validation samples are not used" in dataset.remarks[1]
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    lay_out(tmp_path, "bus", "train")
+    assert read_dataset(tmp_path).classes.tolist() == ["bus", "train"]
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA", "P"])
+def test_grey_is_grey_however_it_was_saved(tmp_path, mode):
+    assert_array_equal(with_odd_one(tmp_path, Image.fromarray(GREY).convert(mode)), [[GREY]] * 2)
+
+
+def test_beside_colour_grey_gets_three_channels(tmp_path):
+    odd, grey = with_odd_one(tmp_path, Image.new("RGB", (4, 3), "red"), "odd.BMP")
+    assert odd[:, 0, 0].tolist() == [255, 0, 0]
+    assert_array_equal(grey, [GREY] * 3)
+
+
+def test_sixteen_bits_keep_their_depth(tmp_path):
+    odd, grey = with_odd_one(tmp_path, Image.fromarray(GREY.astype(np.uint16) * 257 + 1))
+    assert_allclose(odd - grey, 1 / 65535, rtol=0.01)
+
+
+def test_a_drawing_on_nothing_lies_on_white(tmp_path):
+    ink = Image.fromarray(np.dstack([0 * GREY, GREY]))
+    assert_array_equal(with_odd_one(tmp_path, ink)[0], [255 - GREY])
+
+
+def test_a_photograph_is_turned_as_its_camera_says(tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6
+    assert_array_equal(*with_odd_one(tmp_path, Image.fromarray(np.rot90(GREY)), exif=exif))
+
+
+def test_sizes_that_differ_are_refused_or_brought_to_one(tmp_path):
+    wide = Image.new("L", (90, 30), 7)
+    with pytest.raises(InputError, match=r"odd.png is 90x30, but .* is 4x3; use --image-size"):
+        with_odd_one(tmp_path / "a", wide)
+    assert_array_equal(with_odd_one(tmp_path / "b", wide, size=2)[0], np.full((1, 2, 2), 7))
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ("train/a/cut.jpg", r"a/cut.jpg cannot be read"),
+        ("test/loose.png", "loose.png is in no folder of a class"),
+        ("train/empty/x.heic", "class .*empty has no images"),
+    ],
+)
+def test_what_would_be_dropped_is_named(tmp_path, extra, message):
+    lay_out(tmp_path, "train/a", "train/b", "test/a")
+    (tmp_path / extra).parent.mkdir(exist_ok=True)
+    (tmp_path / extra).write_text("x")
+    with pytest.raises(InputError, match=message):
+        read_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [("test/c", "class 'c' has no training samples"), ("held/a", "may be a class, or the test")],
+)
+def test_folders_that_do_not_match(tmp_path, other, message):
+    lay_out(tmp_path, "train/a", "train/b", other)
+    with pytest.raises(InputError, match=message):
+        read_dataset(tmp_path)

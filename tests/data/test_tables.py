@@ -1,0 +1,200 @@
+"""Tables and arrays, as people save them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from dendsom_avalanche.data import Dataset
+from dendsom_avalanche.data.own import Reading, found, read_dataset
+from dendsom_avalanche.errors import InputError
+
+X = np.float32([[0.5, 1], [-2.25, 30], [1.125, 5], [4, 6], [7, 8], [9, 1e3]])
+Y = ["cat", "NA", "cat", "NA", "cat", "NA"]
+CLEAN = "a,b,label\n" + "".join(f"{a:g},{b:g},{y}\n" for (a, b), y in zip(X, Y, strict=True))
+FRAME = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "label": Y})
+EXPECTED = Dataset.from_samples(X, Y)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="t.csv", **reading):
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return read_dataset(tmp_path / name, Reading(**reading))
+
+    return read
+
+
+def assert_same(dataset, expected=EXPECTED):
+    assert dataset.fingerprint == expected.fingerprint
+    assert_array_equal(dataset.classes, expected.classes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", " , "),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+        "Class,,\nA title, of sorts\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("label", ' "Target"'),
+        CLEAN.replace("1000", '"1,000.0"').replace("-", "\N{MINUS SIGN}"),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1000", "1.000"),
+        FRAME.to_csv(),
+        FRAME.rename_axis("Sample ID").to_csv(quoting=1),
+        FRAME[["label", "a", "b"]].to_csv(index=False),
+    ],
+)
+def test_text_reads_alike(read, text):
+    assert_same(read(text))
+
+
+def test_columns_can_be_chosen(read):
+    text = FRAME.rename(columns={"label": "kind"}).assign(note="n", target=1).to_csv(index=False)
+    dataset = read(text, label_column="Kind", ignore_columns=("note",))
+    assert_same(dataset)
+    assert "Not taken as features: target." in dataset.remarks
+
+
+def test_accents_are_one_class_however_they_are_composed_and_letters_two(read):
+    dataset = read("f,y\n1,\u00e9\n2,e\u0301\n3,\u00c9\n4,\u00c9\n")
+    assert dataset.classes.tolist() == ["\u00c9", "\u00e9"]
+
+
+def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
+    dataset = read("on,y\n" + "True,10\nFALSE,2.0\nTrue,10.0\nfalse,2\n")
+    assert dataset.classes.tolist() == [2, 10]
+    assert_array_equal(dataset.train_x[:, 0], dataset.train_y)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "t.csv is empty"),
+        ("a,label\n", "no samples"),
+        ("1,2,3\n4,5,6\n", "no column named label, .* --label-column"),
+        ("x,y,z\n4,5,6\n", "no column named label"),
+        ("a,label,class\n1,2,3\n", "'label' and 'class'; choose"),
+        ("a,a,label\n1,2,3\n", "more than one column named 'a'"),
+        ("id,label\n1,2\n", "no columns of features"),
+        (CLEAN + "1,2\n", "row 8: 2 cells, where the header has 3"),
+        (CLEAN + "1,2,5,cat\n", "row 8: 4 cells"),
+        (CLEAN + "1,2, \n", "row 8: the label is missing"),
+        (CLEAN + "1,,cat\n", "row 8, column 'b': the value is missing"),
+        (CLEAN + "nan,1,cat\n", "row 8, column 'a': 'nan' is not a finite"),
+        (CLEAN + "1e39,1,cat\n", "row 8, column 'a': '1e39' is not a finite"),
+        (CLEAN + '1,2,"cat\n3,4,cat\n', "row 9: unexpected end of data"),
+        (CLEAN + "1,2,Cat\n", "'Cat' and 'cat' may be one class"),
+        (CLEAN + "1,2,cat.\n", "'cat' and 'cat.' may be one class"),
+        ("a;label\n1,234;x\n5;x\n", "row 2: '1,234' may have decimals or thousands"),
+        ("a;label\n1,5;x\n1.25;x\n", "row 3, column 'a': '1.25' .* decimal comma"),
+        ("a,y\n1,0.1\n2,0.2\n3,0.7\n", "3 samples have 3 labels"),
+        ("a,y\n1,x\n2,x\n", "all samples are of one class"),
+        ("a,y,split\n1,x,trian\n", "row 2: the split is 'trian'"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_what_is_broken_or_ambiguous_is_named(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("last", "remark"), [("TEST", None), ("val", "validation samples are the test")]
+)
+def test_a_column_of_splits(read, last, remark):
+    dataset = read(FRAME.assign(Split=["train"] * 4 + [last] * 2).to_csv(index=False))
+    assert_same(dataset, Dataset(X[:4], Y[:4], X[4:], Y[4:]))
+    assert [remark in said for said in dataset.remarks] == [True] * bool(remark)
+
+
+def test_a_folder_of_tables_is_matched_by_the_names_of_columns(tmp_path):
+    frame, x = FRAME.assign(c=X[:, 0] * 2), np.c_[X, X[:, 0] * 2]
+    frame[:4].to_csv(tmp_path / "Train.csv", index=False)
+    frame[4:][["b", "c", "label", "a"]].to_parquet(tmp_path / "test.parquet")
+    assert_same(read_dataset(tmp_path), Dataset(x[:4], Y[:4], x[4:], Y[4:]))
+    frame.rename(columns={"c": "d"}).to_parquet(tmp_path / "test.parquet")
+    with pytest.raises(InputError, match=r"differ: \['c', 'd'\]"):
+        read_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        FRAME.set_axis([5, 3, 1, 0, 2, 4]).astype({"label": "category", "b": int}),
+        pd.DataFrame({"embedding": list(X), "label": Y}),
+    ],
+)
+def test_parquet(read, frame):
+    assert_same(read(frame.to_parquet(), "t.PARQUET"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"a": [1, 2, None, 4, 5, 6]}, "row 3, column 'a': the value is missing"),
+        ({"a": [[1.0]] * 5 + [[np.inf]]}, "row 6, column 'a': a value is missing or not finite"),
+        ({"a": [[1]] * 5 + [[1, 2]]}, "row 6, column 'a': its length"),
+        ({"a": "text"}, "column 'a': it holds .*string, not numbers"),
+        ({"label": ["x", None] * 3}, "row 2: the label is missing"),
+    ],
+)
+def test_faults_in_parquet(read, changes, message):
+    with pytest.raises(InputError, match=message):
+        read(FRAME.assign(**changes).to_parquet(), "t.parquet")
+
+
+def npz(tmp_path, *unnamed, **arrays):
+    np.savez(tmp_path / "t.npz", *unnamed, **arrays)
+    return read_dataset(tmp_path / "t.npz")
+
+
+def test_arrays_by_their_usual_names(tmp_path):
+    assert_same(npz(tmp_path, X, Y))
+    assert_same(npz(tmp_path, Embeddings=X.astype(float), labels=np.array(Y, "S")))
+    parts = {"X_train": X[:4], "train_labels": Y[:4], "x_test": X[4:], "y_test": Y[4:]}
+    assert_same(npz(tmp_path, **parts, class_names=["a"]), Dataset(*parts.values()))
+
+
+def test_channels_last_and_one_hot_labels(tmp_path):
+    images = np.random.default_rng(0).integers(256, size=(6, 3, 5, 7), dtype=np.uint8)
+    labels = np.arange(6) % 2
+    expected = Dataset.from_samples(images, labels)
+    assert_same(npz(tmp_path, x=images.transpose(0, 2, 3, 1), y=np.eye(2)[labels]), expected)
+    assert_same(npz(tmp_path, x=images, y=labels[:, None]), expected)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"x": X}, "has the arrays x; it needs"),
+        ({"x": X, "images": X, "y": Y}, "it needs one x"),
+        ({"x": X, "y": Y[1:]}, "x has 6 samples, but y 5 labels"),
+        ({"x": np.where(X == 5, np.nan, X), "y": Y}, r"x\[2\] is NaN or infinite"),
+        ({"x": X, "y": np.array(Y, object)}, r"astype\(str\)"),
+    ],
+)
+def test_faults_in_arrays(tmp_path, arrays, message):
+    with pytest.raises(InputError, match=message):
+        npz(tmp_path, **arrays)
+
+
+@pytest.mark.parametrize("name", ["t.npz", "t.parquet", "t.xlsx"])
+def test_a_file_of_another_kind(read, name):
+    with pytest.raises(InputError, match=name):
+        read(CLEAN, name)
+
+
+def test_a_small_file_that_would_unpack_beyond_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(found, "MOST_BYTES", 100_000)
+    np.savez_compressed(tmp_path / "t.npz", x=np.zeros((50_000, 2)), y=np.zeros(50_000))
+    pd.DataFrame({"a": np.zeros(50_000), "y": 0}).to_parquet(tmp_path / "t.parquet")
+    for file in tmp_path.iterdir():
+        assert file.stat().st_size < 10_000
+        with pytest.raises(InputError, match="beyond the limit of 100,000"):
+            read_dataset(file)
