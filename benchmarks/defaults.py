@@ -6,6 +6,7 @@ from pathlib import Path
 import typer
 
 from dendsom_avalanche.builtin import tuned
+from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.store import read_records
 from dendsom_avalanche.runner.suite import load_suite
@@ -16,7 +17,7 @@ def main(records: Path, data_dir: Path) -> None:
     lines, found = [], list(read_records([records]))
     finished = {record.run.cell for record in found}
     for path in sorted(Path(__file__).with_name("suites").glob("tune-*.toml")):
-        plan = make_plan(load_suite(path, {}, {}), {}, data_dir, threads=1)
+        plan = make_plan(load_suite(path, {}, {}), {}, Datasets(data_dir))
         if missing := sum(run.cell not in finished for run in plan.runs):
             raise SystemExit(f"{missing} runs of {path.name} are not in {records}")
         for place, winner in choose(plan.contests, found).items():

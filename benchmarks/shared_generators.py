@@ -4,6 +4,7 @@ DGR's generator sees no labels, so all six runs of a seed train the same one. He
 trains it and the others reuse it. The accuracies are the same to the bit. No time is recorded.
 """
 
+import time
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,9 +12,11 @@ from unittest.mock import patch
 
 import typer
 
-from dendsom_avalanche.runner.execute import execute
+from dendsom_avalanche.records import Record
+from dendsom_avalanche.runner.attempt import Failure, attempt
+from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
-from dendsom_avalanche.runner.store import RecordFile
+from dendsom_avalanche.runner.store import Store
 from dendsom_avalanche.runner.suite import load_suite
 from dendsom_avalanche.strategies.baselines import dgr
 
@@ -37,15 +40,17 @@ class SharedGenerator(dgr.Generator):
 
 
 def main(seed: int, data_dir: Path, out: Path) -> None:
-    plan = make_plan(load_suite(SUITE, {"methods": ["dgr", "dgr-distill"]}, {}), {}, data_dir, 1)
-    file = RecordFile(out)
+    suite = load_suite(SUITE, {"methods": ["dgr", "dgr-distill"]}, {})
+    plan, store = make_plan(suite, {}, Datasets(data_dir)), Store(out)
     SharedGenerator.after_task.clear()
     with patch.object(dgr, "Generator", SharedGenerator):
-        for record, _ in execute([run for run in plan.runs if run.seed == seed], data_dir, jobs=1):
-            if record.result is None:
-                raise SystemExit(record.error)
-            del record.result.costs["train_seconds"]
-            file.append(record)
+        for run in (run for run in plan.runs if run.seed == seed):
+            outcome = attempt([run], plan.datasets[run.setting.fingerprint])
+            if isinstance(outcome, Failure):
+                raise SystemExit(outcome.traceback)
+            [result] = outcome.results
+            del result.costs["train_seconds"]
+            store.append(Record(run=run, finished=time.time(), result=result), outcome.machine)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dendsom_avalanche.api import check_method, run_suite
     from dendsom_avalanche.learners import (
         RSOM,
         SOM,
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
         DynamicSOM,
         PMIClassifier,
         PooledSOMClassifier,
+        load_model,
     )
 
 __all__ = [
@@ -24,11 +26,15 @@ __all__ = [
     "DynamicSOM",
     "PMIClassifier",
     "PooledSOMClassifier",
+    "check_method",
+    "load_model",
+    "run_suite",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    # The learners load on first use, so that the command line starts without Numba.
+    # Everything loads on first use, so that the command line starts without Numba.
     if name in __all__:
-        return getattr(import_module("dendsom_avalanche.learners"), name)
+        package = "api" if name in ("check_method", "run_suite") else "learners"
+        return getattr(import_module(f"{__name__}.{package}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_json
 
 
 class _Frozen(BaseModel):
@@ -25,7 +27,7 @@ class Setting(_Frozen):
 
     @property
     def identity(self) -> str:
-        return canonical(dict(self))
+        return _identity(to_json(self))
 
 
 class Search(_Frozen):
@@ -53,7 +55,7 @@ class Entry(_Frozen):
 
     @property
     def identity(self) -> str:
-        return canonical([self.method, self.version, self.parameters])
+        return _identity(to_json([self.method, self.version, self.parameters]))
 
 
 class Run(_Frozen):
@@ -93,6 +95,11 @@ class Record(_Frozen):
 def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:
     """The latest record of each seed of each row."""
     return {record.run.cell: record for record in sorted(records, key=lambda r: r.finished)}
+
+
+@lru_cache(maxsize=1 << 16)  # A sweep asks for the same few, once for each of its runs.
+def _identity(text: bytes) -> str:
+    return canonical(json.loads(text))
 
 
 def canonical(value: Any) -> str:

@@ -2,7 +2,18 @@ import csv
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+from dendsom_avalanche.runner.store import read_records
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
 
 
 class Command:
@@ -12,17 +23,28 @@ class Command:
         self.folder = folder
 
     def __call__(self, arguments, status=0, **environment):
-        done = subprocess.run(
-            [Path(sys.executable).with_name("dendsom"), *arguments.split()],
+        process = self.start(arguments, **environment)
+        done = subprocess.CompletedProcess(arguments, None, *process.communicate())
+        assert process.returncode == status, done.stderr + done.stdout
+        return done
+
+    def start(self, arguments, program="dendsom", **environment):
+        """In a process group of its own, as a shell would."""
+        return subprocess.Popen(
+            [Path(sys.executable).with_name(program), *arguments.split()],
             cwd=self.folder,
             env=os.environ
             | {"PYTHONPATH": str(self.folder), "COLUMNS": "80", "CUDA_VISIBLE_DEVICES": ""}
             | environment,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
+            process_group=0,
         )
-        assert done.returncode == status, done.stderr
-        return done
+
+    def records(self, folder="results"):
+        place = self.folder / folder
+        return list(read_records([place])) if place.exists() else []
 
     def rows(self, folder="results"):
         return list(csv.DictReader(self(f"leaderboard {folder} --format csv").stdout.splitlines()))

@@ -1,11 +1,17 @@
 import json
+from functools import partial
 from itertools import count
 
 import numpy as np
 
 from dendsom_avalanche.records import Entry, Record, Result, Run, Setting
 from dendsom_avalanche.registry import Context, installed
+from dendsom_avalanche.runner.attempt import attempt, endings
+from dendsom_avalanche.runner.datasets import Datasets
+from dendsom_avalanche.runner.execute import cohorts
+from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.problems import describe
+from dendsom_avalanche.runner.suite import Suite
 
 _clock = count()
 
@@ -21,6 +27,19 @@ def declared(name, context, **values):
     """An installed method, and its parameters."""
     method = installed().methods[name]
     return method, method.parameters.parse({**method.defaults(context), **values}, name)
+
+
+def run_here(data_dir=None, **suite):
+    """Each run of a suite with its result or failure, in this process and with its patches."""
+    plan = make_plan(Suite.parse(suite, "suite"), {}, Datasets(data_dir))
+    [dataset] = plan.datasets.values()
+    return [
+        (run, ending.outcome)
+        for cohort in cohorts(plan.runs)
+        for run, ending in zip(
+            cohort, endings(cohort, partial(attempt, dataset=dataset)), strict=True
+        )
+    ]
 
 
 def load_golden(shared, name):

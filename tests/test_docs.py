@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.suite import Suite
 
@@ -24,10 +25,4 @@ def test_estimators(page, capsys):
 
 def test_suite_file():
     suite = Suite.parse(tomllib.loads(example("docs/running.md", "toml")), "suite")
-    assert len(make_plan(suite, {}, Path(), 1).runs) == 2 * 3 * 3
-
-
-def test_plugin(dendsom):
-    dendsom.install("my_module", example("docs/plugins.md", "python"))
-    dendsom("run --method naive-bayes --scenario class --set alpha=0.1")
-    assert dendsom.accuracies()["naive-bayes", "class"] > 80
+    assert len(make_plan(suite, {}, Datasets(), 1).runs) == 2 * 3 * 3

@@ -2,9 +2,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks import shared_generators
-from dendsom_avalanche.cli.running import run_suite
+from dendsom_avalanche import run_suite
 from dendsom_avalanche.runner.store import read_records
-from dendsom_avalanche.runner.suite import load_suite
 from dendsom_avalanche.strategies.baselines.dgr import Generator
 
 
@@ -18,7 +17,7 @@ def test_sharing_generators_changes_no_accuracy(tmp_path, monkeypatch):
     with patch.object(Generator, "learn", autospec=True, side_effect=Generator.learn) as learn:
         shared_generators.main(0, Path(), tmp_path / "shared")
     assert learn.call_count == 3 * 12
-    run_suite(load_suite(suite, {}, {}), {}, Path(), tmp_path / "plain", 1, 1)
+    run_suite(suite, out=tmp_path / "plain")
     shared, plain = (
         {r.run.key: r.result.accuracy_matrix for r in read_records([tmp_path / out])}
         for out in ("shared", "plain")

@@ -9,7 +9,8 @@ import numpy as np
 from benchmarks.speed.timing import Trial, best_seconds, minisom_pass, print_table, ready
 from dendsom_avalanche import DynamicCompetitive, DynamicGNG, DynamicSOM
 from dendsom_avalanche.data.public import load_idx
-from dendsom_avalanche.runner.execute import execute
+from dendsom_avalanche.runner.attempt import Success, attempt
+from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.problems import make_stream
 from dendsom_avalanche.runner.suite import Suite
@@ -22,12 +23,13 @@ _REPEATS = 10  # One run is too short to time alone.
 def report(data_dir: Path, rounds: int) -> None:
     methods = [f"dynamic-{name}" for name in _NETWORKS]
     values = {"datasets": "cora", "scenarios": "regular", "methods": methods}
-    runs = make_plan(Suite.parse(values, "suite"), {}, data_dir, threads=1).runs
-    cora = make_stream(runs[0].setting, 0, data_dir).train[0].x
+    plan = make_plan(Suite.parse(values, "suite"), {}, Datasets(data_dir))
+    runs, [dataset] = plan.runs, plan.datasets.values()
+    cora = make_stream(runs[0].setting, 0, dataset).train[0].x
     mnist = load_idx("MNIST", data_dir).train_x[:_MNIST_SAMPLES].reshape(_MNIST_SAMPLES, -1) / 255
 
     def whole_runs(run: Any) -> None:
-        assert all(outcome.record.result for outcome in execute([run] * _REPEATS, data_dir, 1))
+        assert all(isinstance(attempt([run], dataset), Success) for _ in range(_REPEATS))
 
     def fits(learner: Any, samples: Any, **settings: Any) -> None:
         for _ in range(_REPEATS):

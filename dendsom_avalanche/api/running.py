@@ -1,76 +1,116 @@
-"""`dendsom run`: do what is not done, then show the tables."""
+"""Running a suite: do what is not done, then make the tables."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rich.progress import MofNCompleteColumn, Progress
 
-from dendsom_avalanche.cli.display import messages, show_table
-from dendsom_avalanche.records import Run, newest
-from dendsom_avalanche.report.formats import to_markdown
-from dendsom_avalanche.report.tables import make_tables
-from dendsom_avalanche.runner.execute import execute
+from dendsom_avalanche.api.messages import messages, report_broken_plugins
+from dendsom_avalanche.records import Record, Result, Run
+from dendsom_avalanche.registry import plugin_files
+from dendsom_avalanche.report.formats import flat_rows, to_markdown
+from dendsom_avalanche.report.tables import Table, make_tables
+from dendsom_avalanche.runner.attempt import Ending
+from dendsom_avalanche.runner.datasets import Datasets
+from dendsom_avalanche.runner.execute import Resources, execute
 from dendsom_avalanche.runner.plan import Plan, make_plan
-from dendsom_avalanche.runner.store import RecordFile, read_records
-from dendsom_avalanche.runner.suite import Suite
+from dendsom_avalanche.runner.store import Store
+from dendsom_avalanche.runner.suite import Suite, load_suite
 from dendsom_avalanche.runner.tuning import choose
 
 
 def run_suite(
-    suite: Suite, overrides: Mapping[str, Any], data_dir: Path, out: Path, jobs: int, threads: int
-) -> bool:
-    """Return whether every run succeeded."""
-    plan = make_plan(suite, overrides, data_dir, threads)
-    for remark in plan.remarks:
-        messages.print(remark)
-    if suite.tune:
-        messages.print("Searching on validation data.")
-    succeeded = _complete(plan, data_dir, out, jobs)
-    if suite.tune and suite.scored_on == "test":
-        winners = choose(plan.contests, read_records([out / "records"]))
-        search, plan = plan, make_plan(suite, overrides, data_dir, threads, winners)
-        plan.skipped = {who: why for who, why in plan.skipped.items() if who not in search.skipped}
-        messages.print("Running the winners on test data.")
-        succeeded &= _complete(plan, data_dir, out, jobs)
-    _publish(plan, out)
-    return succeeded
+    suite: Path | str | None = None,
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    out: Path | str = "results",
+    data_dir: Path | str | None = None,
+    **options: Any,
+) -> Any:
+    """Do what `dendsom run` does, and return the leaderboard as a pandas DataFrame.
+
+    `options` are the keys of a suite file, which they override, and `jobs`, `threads`, `scheduler`
+    and `timeout`. `parameters` is `--set`. A run that fails raises nothing: its row has `errors`.
+    """
+    import pandas as pd
+
+    wanted = {name: options.pop(name) for name in Resources.model_fields if name in options}
+    resources = Resources.parse(wanted, "run_suite")
+    resolved = load_suite(Path(suite) if suite else None, options, {})
+    with plugin_files(resolved.plugin_files()):
+        report_broken_plugins()
+        sweep = Sweep(resolved, parameters or {}, Datasets(data_dir), Path(out), resources)
+        return pd.DataFrame(flat_rows(sweep.run()))
 
 
-def _complete(plan: Plan, data_dir: Path, out: Path, jobs: int) -> bool:
-    """Do the runs that are not yet done."""
-    file = RecordFile(out, uses_gpu=any(run.device == "cuda" for run in plan.runs))
-    for who, why in plan.skipped.items():
-        messages.print(f"Skipping {who}: {why}")
-    done = {r.run.key for r in newest(read_records([out / "records"])).values() if r.result}
-    waiting = [run for run in plan.runs if run.key not in done]
-    messages.print(f"{len(waiting):,} runs to do, {len(plan.runs) - len(waiting):,} already done.")
-    return _work(waiting, file, data_dir, out, jobs) if waiting else True
+class Sweep:
+    """A suite on its way into an output folder."""
 
+    def __init__(
+        self,
+        suite: Suite,
+        overrides: Mapping[str, Any],
+        datasets: Datasets,
+        out: Path,
+        resources: Resources = Resources(),
+    ) -> None:
+        self._suite, self._resources, self._store = suite, resources, Store(out.expanduser())
+        where = resources.threads_per_run, bool(resources.scheduler)
+        self._plan = partial(make_plan, suite, overrides, datasets, *where)
+        self.failures = 0
 
-def _publish(plan: Plan, out: Path) -> None:
-    tables = make_tables(read_records([out / "records"]))
-    page = out / "leaderboard.md"
-    page.write_text(to_markdown(tables), encoding="utf-8")
-    asked_for = {run.setting.identity for run in plan.runs if run.seed == 0}
-    for table in tables:
-        if table.setting.identity in asked_for:
-            show_table(table)
-    messages.print(f"Wrote {page}")
+    def run(self) -> list[Table]:
+        """Write the folder's leaderboard, and return the tables that the suite has a part in."""
+        for plan, waiting in self.stages():
+            self._store.check_writable()
+            if waiting:
+                self._work(plan, waiting)
+        tables = make_tables(self._store.records())
+        messages.print(f"Wrote {self._store.write('leaderboard.md', to_markdown(tables))}")
+        asked_for = {run.setting.identity for run in plan.runs if run.seed == 0}
+        return [table for table in tables if table.setting.identity in asked_for]
 
+    def stages(self) -> Iterator[tuple[Plan, list[Run]]]:
+        """Each plan, with its runs that are not done. The second depends on the first's records."""
+        plan = self._plan()
+        for remark in plan.remarks + ["Searching on validation data."] * self._suite.tune:
+            messages.print(remark)
+        yield plan, self._waiting(plan)
+        if self._suite.tune and self._suite.scored_on == "test":
+            final = self._plan(choose(plan.contests, self._store.records()))
+            final.skipped = {k: why for k, why in final.skipped.items() if k not in plan.skipped}
+            messages.print("Running the winners on test data.")
+            yield final, self._waiting(final)
 
-def _work(runs: list[Run], file: RecordFile, data_dir: Path, out: Path, jobs: int) -> bool:
-    succeeded = True
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=messages, transient=True, redirect_stdout=False) as progress:
-        bar = progress.add_task("Loading libraries and kernels", total=len(runs))
-        for record, traceback in execute(runs, data_dir, jobs):
-            file.append(record)
-            progress.update(bar, advance=1, description="Running")
-            if traceback:
-                succeeded, run = False, record.run
-                log = out / "failures" / f"{run.key}.txt"
-                log.parent.mkdir(exist_ok=True)
-                log.write_text(traceback, encoding="utf-8")
-                messages.print(f"{run.entry.method} failed: {record.error} (see {log})")
-    return succeeded
+    def _waiting(self, plan: Plan) -> list[Run]:
+        waiting = self._store.not_done(plan.runs)
+        for who, why in plan.skipped.items():
+            messages.print(f"Skipping {who}: {why}")
+        done = len(plan.runs) - len(waiting)
+        messages.print(f"{len(waiting):,} runs to do, {done:,} already done.")
+        return waiting
+
+    def _work(self, plan: Plan, runs: list[Run]) -> None:
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        with (
+            Progress(*columns, console=messages, transient=True, redirect_stdout=False) as progress,
+            closing(execute(plan, runs, self._resources)) as endings,
+        ):
+            bar = progress.add_task("Loading libraries and kernels", total=len(runs))
+            for run, ending in endings:
+                self._keep(run, ending)
+                progress.update(bar, advance=1, description="Running")
+
+    def _keep(self, run: Run, ending: Ending) -> None:
+        outcome, now = ending.outcome, time.time()  # By this clock, whatever a worker's says.
+        if isinstance(outcome, Result):
+            self._store.append(Record(run=run, finished=now, result=outcome), ending.machine)
+            return
+        self.failures += 1
+        self._store.append(Record(run=run, finished=now, error=outcome.cause))
+        log = outcome.traceback and self._store.write(f"failures/{run.key}.txt", outcome.traceback)
+        messages.print(f"{run.entry.method} failed: {outcome.cause}" + f" (see {log})" * bool(log))

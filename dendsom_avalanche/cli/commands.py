@@ -1,5 +1,7 @@
 """The commands and their flags."""
 
+import shlex
+import sys
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,20 +20,28 @@ app = typer.Typer(
 )
 
 Strict = Annotated[bool, Option("--strict", help="Stop if any plugin fails to load.")]
-DataDir = Annotated[Path, Option(envvar="DENDSOM_DATA", help="Datasets, in torchvision's layout.")]
-_DATA_DIR = Path("~/.cache/dendsom")
+DataDir = Annotated[
+    Path | None, Option(help="Public datasets. Default: $DENDSOM_DATA, or ~/.cache/dendsom.")
+]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="[METHOD.]NAME=VALUE", help="Set a parameter of the methods."),
+]
 
 
-def _names(help_text: str) -> Any:
-    return Option(metavar="NAME", help=f"{help_text} Repeat it for several.")
+def _names(help_text: str, metavar: str = "NAME") -> Any:
+    return Option(metavar=metavar, help=f"{help_text} Repeat it for several.")
+
+
+Plugins = Annotated[list[str] | None, _names("Load a plugin without installing it.", "FILE.py")]
 
 
 @app.command()
 def run(
     suite: Annotated[Path | None, Argument(help="A TOML suite. Flags override it.")] = None,
-    dataset: Annotated[list[str] | None, _names("Default: digits.")] = None,
+    dataset: Annotated[list[str] | None, _names("A name, file or folder. Default: digits.")] = None,
     method: Annotated[
-        list[str] | None, _names("Default: the usual ones. all is every one.")
+        list[str] | None, _names("A name, a .py file, or all. Default: the usual ones.")
     ] = None,
     scenario: Annotated[
         list[str] | None,
@@ -47,26 +57,33 @@ def run(
         str | None, Option(help="one-pass (default), papers, or a number of steps a task.")
     ] = None,
     preset: Annotated[str | None, Option(help="Named settings, such as thesis.")] = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="[METHOD.]NAME=VALUE", help="Set a parameter of the methods."),
-    ] = None,
+    assignments: Assignments = None,
     tune: Annotated[
         bool | None, Option(help="Search each method's grid on validation data first.")
     ] = None,
     scored_on: Annotated[str | None, Option(help="test, or validation.")] = None,
+    plugin: Plugins = None,
+    metric: Annotated[list[str] | None, _names("A plugin's metric, to record as well.")] = None,
+    label_column: Annotated[str | None, Option(help="A table's column of classes.")] = None,
+    ignore_column: Annotated[list[str] | None, _names("A column that is no feature.")] = None,
+    image_size: Annotated[int | None, Option(help="Crop and scale images to this square.")] = None,
     device: Annotated[str | None, Option(help="auto, cpu or cuda.")] = None,
     jobs: Annotated[int, Option(min=1, help="How many runs go at once.")] = 1,
     threads: Annotated[int, Option(min=1, help="Threads for the kernels of each run.")] = 1,
-    data_dir: DataDir = _DATA_DIR,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    timeout: Annotated[float | None, Option(help="Seconds after which a run fails.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only list what is to do.")] = False,
+    data_dir: DataDir = None,
     out: Annotated[Path, Option(help="For records and leaderboard.md.")] = Path("results"),
     strict: Strict = False,
 ) -> None:
     """Run benchmarks and print their leaderboard. Finished runs are not repeated."""
-    from dendsom_avalanche.cli.running import run_suite
+    from dendsom_avalanche.cli.running import run_and_show
+    from dendsom_avalanche.runner.execute import Resources
     from dendsom_avalanche.runner.suite import load_suite
 
-    _report_broken_plugins(strict)
     flags = {
         "datasets": dataset,
         "methods": method,
@@ -77,15 +94,21 @@ def run(
         "tune": tune,
         "scored_on": scored_on,
         "device": device,
+        "plugins": plugin,
+        "metrics": metric,
+        "label_column": label_column,
+        "ignore_columns": ignore_column,
+        "image_size": image_size,
     }
     protocol_flags = {
         "name": protocol,
         "tasks": tasks,
         "class_order": class_order and _value(class_order),
     }
-    overrides = dict(map(_assignment, assignments or []))
     resolved = load_suite(suite, flags, protocol_flags)
-    if not run_suite(resolved, overrides, data_dir.expanduser(), out.expanduser(), jobs, threads):
+    means = {"jobs": jobs, "threads": threads, "scheduler": scheduler, "timeout": timeout}
+    overrides, resources = _overrides(assignments), Resources.parse(means, "option")
+    if not run_and_show(resolved, overrides, data_dir, out, resources, dry_run, strict):
         raise typer.Exit(1)
 
 
@@ -132,41 +155,72 @@ def plot(
     kind: Annotated[str, Argument(help="topology, or rates along a drifting stream.")],
     dataset: str = "digits",
     seed: Annotated[int, Option(min=0)] = 0,
-    data_dir: DataDir = _DATA_DIR,
+    data_dir: DataDir = None,
     out: Annotated[Path | None, Option(help="The picture's file. Default: KIND.png.")] = None,
 ) -> None:
     """Train dynamic networks with their defaults, and draw them."""
     from dendsom_avalanche.cli.plotting import PLOTS
-    from dendsom_avalanche.runner.problems import load_dataset
+    from dendsom_avalanche.runner.datasets import Datasets
 
     path = out or Path(f"{kind}.png")
     if kind not in PLOTS:
         raise unknown("plot", kind, PLOTS)
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path} must end in .png, .svg or .pdf")
-    samples = load_dataset(dataset, "test", data_dir.expanduser())
+    samples = Datasets(data_dir).load(dataset)
     path.parent.mkdir(parents=True, exist_ok=True)
     PLOTS[kind](samples, seed, path)
     typer.echo(f"Wrote {path}", err=True)
 
 
 @app.command("list")
-def list_plugins(strict: Strict = False) -> None:
+def list_plugins(plugin: Plugins = None, strict: Strict = False) -> None:
     """List the installed methods, clusterers, datasets, protocols and metrics."""
+    from dendsom_avalanche.api.messages import report_broken_plugins
     from dendsom_avalanche.cli.display import show_registry
-    from dendsom_avalanche.registry import installed
+    from dendsom_avalanche.registry import PluginFile, installed, plugin_files
 
-    _report_broken_plugins(strict)
-    show_registry(installed())
+    with plugin_files([PluginFile.read(path) for path in plugin or []]):
+        report_broken_plugins(strict)
+        show_registry(installed())
 
 
-def _report_broken_plugins(strict: bool) -> None:
-    from dendsom_avalanche.registry import installed
+@app.command()
+def check(
+    method: Annotated[str, Argument(help="An installed method, or a .py file.")],
+    dataset: Annotated[str, Option(help="Another, if digits do not suit the method.")] = "digits",
+    assignments: Assignments = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Check that a method runs, learns, is repeatable, and keeps the benchmark's rules."""
+    from dendsom_avalanche.api.checking import findings
+    from dendsom_avalanche.runner.datasets import Datasets
 
-    for failure in installed().failures:
-        if strict:
-            raise InputError(failure)
-        typer.echo(f"warning: {failure}", err=True)
+    faults = []
+    for finding in findings(method, dataset, _overrides(assignments), Datasets(data_dir)):
+        typer.echo(finding)
+        faults += [finding] if finding.fault else []
+    if faults:
+        typer.echo(max(fault.traceback for fault in faults), err=True, nl=False)
+        raise typer.Exit(1)
+
+
+@app.command()
+def new_plugin(name: Annotated[str, Argument(help="Of the method, and of its folder.")]) -> None:
+    """Write a package with a working method and a test, to make your own."""
+    from dendsom_avalanche.cli.scaffold import write_plugin
+
+    folder = write_plugin(name, Path())
+    typer.echo(
+        f"Wrote {folder}/. Next:\n\n"
+        f'  {shlex.quote(sys.executable)} -m pip install --editable "./{folder}[test]"\n'
+        f"  dendsom check {name}\n"
+        f"  dendsom run --method {name} --method dendsom"
+    )
+
+
+def _overrides(assignments: list[str] | None) -> dict[str, Any]:
+    return dict(map(_assignment, assignments or []))
 
 
 def _assignment(text: str) -> tuple[str, Any]:

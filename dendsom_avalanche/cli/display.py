@@ -1,4 +1,4 @@
-"""What the terminal shows. Results go to standard output, and remarks to standard error."""
+"""Results, as the terminal shows them."""
 
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 _MOST_ROWS = 40
 
 results = Console(markup=False, emoji=False, highlight=False)
-messages = Console(markup=False, emoji=False, highlight=False, stderr=True, soft_wrap=True)
 
 
 def show_table(table: "tables.Table") -> None:

@@ -1,8 +1,8 @@
 """Train a strategy on a stream, and test it on every task after each part."""
 
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -11,8 +11,10 @@ from avalanche.core import SupervisedPlugin
 from dendsom_avalanche.experiments.footprint import measure_footprint
 from dendsom_avalanche.experiments.isolation import preserved_randomness, repeatable
 from dendsom_avalanche.records import Result
-from dendsom_avalanche.registry import Context, InputError, Method, Metric, Parameters, Stream
+from dendsom_avalanche.registry import Context, InputError, Method, Metric, Parameters, Part, Stream
 from dendsom_avalanche.strategies import make_benchmark
+
+Reader: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
 
 
 def run_continual(
@@ -33,7 +35,8 @@ def run_continual(
             strategy.train(experience)
             trained = _now(context.device)
             reads += experience.source.reads  # Later reads are rehearsal, counted as storage.
-            rows.append(_accuracies(strategy, benchmark.test_stream, context.device))
+            given = answers(strategy, benchmark.test_stream, context.device)
+            rows.append(list(map(_accuracy, given, stream.test)))
             train_seconds += trained - start
             test_seconds += _now(context.device) - trained
 
@@ -44,9 +47,7 @@ def run_continual(
             f"it read each sample {passes:.2g} times in a budget of one pass, and does not "
             "declare rereads=True"
         )
-    state_bytes, stored_samples = measure_footprint(strategy, stream.train[0].x[0].nbytes)
-    if method.stored_samples:
-        stored_samples += method.stored_samples(strategy)
+    state_bytes, stored_samples = footprint(strategy, method, stream)
     for experience in (*benchmark.train_stream, *benchmark.test_stream):
         experience.source.release()
     return Result(
@@ -69,24 +70,39 @@ def _now(device: str) -> float:
     return time.perf_counter()
 
 
-class _Scorer(SupervisedPlugin):
-    def __init__(self) -> None:
+def footprint(strategy: Any, method: Method, stream: Stream) -> tuple[int, int]:
+    """The bytes that a strategy keeps, and the samples: those found and those declared."""
+    size, samples = measure_footprint(strategy, stream.train[0][0].x.nbytes)
+    return size, samples + (method.stored_samples(strategy) if method.stored_samples else 0)
+
+
+class _Examiner(SupervisedPlugin):
+    def __init__(self, read: Reader) -> None:
         super().__init__()
-        self.correct: list[int] = []
+        self._read = read
+        self.answers: list[list[torch.Tensor]] = []
 
     def before_eval_exp(self, strategy: Any, **kwargs: Any) -> None:
-        self.correct.append(0)
+        self.answers.append([])
 
     def after_eval_iteration(self, strategy: Any, **kwargs: Any) -> None:
-        if strategy.mb_output.isnan().any():
-            raise FloatingPointError("the model diverged: its outputs are NaN")
-        self.correct[-1] += int((strategy.mb_output.argmax(dim=1) == strategy.mb_y).sum())
+        # Minus infinity may rule a class out, but not all of them.
+        if not strategy.mb_output.amax(dim=1).isfinite().all():
+            raise FloatingPointError("the model diverged: its outputs are NaN or infinite")
+        self.answers[-1].append(self._read(strategy.mb_output).cpu())
 
 
-def _accuracies(strategy: Any, tests: Any, device: str) -> list[float]:
-    scorer = _Scorer()
-    strategy.plugins.append(scorer)
+def answers(
+    strategy: Any, tests: Any, device: str, read: Reader = lambda outputs: outputs.argmax(dim=1)
+) -> list[np.ndarray]:
+    """For each test experience, what `read` makes of each sample's outputs."""
+    examiner = _Examiner(read)
+    strategy.plugins.append(examiner)
     with preserved_randomness(device):
         strategy.eval(tests)
-    strategy.plugins.remove(scorer)
-    return [100 * n / len(test.dataset) for n, test in zip(scorer.correct, tests, strict=True)]
+    strategy.plugins.remove(examiner)
+    return [torch.cat(batches).numpy() for batches in examiner.answers]
+
+
+def _accuracy(given: np.ndarray, test: Part) -> float:
+    return 100 * np.count_nonzero(given == test.y) / len(test)

@@ -27,6 +27,10 @@ def measure_footprint(strategy: Any, sample_bytes: int) -> tuple[int, int]:
         seen[id(thing)] = thing
         if isinstance(thing, np.ndarray | torch.Tensor):
             size += thing.nbytes
+        elif isinstance(thing, bytes | bytearray):
+            size += len(thing)
+        elif isinstance(thing, list) and thing and all(type(each) is float for each in thing):
+            size += 8 * len(thing)
         elif isinstance(thing, AvalancheDataset):
             samples += len(thing)
         elif isinstance(thing, dict):

@@ -15,8 +15,9 @@ from dendsom_avalanche.registry.declarations import (
     Problem,
     Protocol,
 )
+from dendsom_avalanche.registry.files import PluginFile
 from dendsom_avalanche.registry.hooks import hookimpl
-from dendsom_avalanche.registry.loading import Registry, installed
+from dendsom_avalanche.registry.loading import Registry, installed, plugin_files
 
 __all__ = [
     "BUDGET_BATCH",
@@ -31,6 +32,7 @@ __all__ = [
     "Metric",
     "Parameters",
     "Part",
+    "PluginFile",
     "Problem",
     "Protocol",
     "Registry",
@@ -38,4 +40,5 @@ __all__ = [
     "Unsuitable",
     "hookimpl",
     "installed",
+    "plugin_files",
 ]

@@ -1,6 +1,9 @@
 """Finds the installed plugins. One that fails is set aside whole, and the rest go on working."""
 
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -16,9 +19,11 @@ from dendsom_avalanche.registry.declarations import (
     Metric,
     Protocol,
 )
+from dendsom_avalanche.registry.files import PluginFile
 
 Kind = TypeVar("Kind", bound=Declaration)
 _OWN_PACKAGE = "dendsom-avalanche"
+_files: ContextVar[tuple[PluginFile, ...]] = ContextVar("plugin_files", default=())
 
 
 class Origin(NamedTuple):
@@ -34,7 +39,13 @@ class Catalogue(dict[str, Kind], Generic[Kind]):
         self.origins: dict[str, Origin] = {}
 
     def __missing__(self, name: str) -> Kind:
-        raise unknown(self.kind, name, self)
+        raise self.unknown(name)
+
+    def unknown(self, name: str) -> InputError:
+        return unknown(self.kind, name, self)
+
+    def origin(self, name: str) -> Origin:
+        return self.origins[self[name].name]
 
     def vet(self, offers: list[Any], origin: Origin) -> None:
         origins = dict(self.origins)
@@ -48,7 +59,8 @@ class Catalogue(dict[str, Kind], Generic[Kind]):
 
 
 class Registry:
-    def __init__(self, plugins: list[EntryPoint]) -> None:
+    def __init__(self, plugins: list[EntryPoint], files: tuple[PluginFile, ...] = ()) -> None:
+        self.files = files
         self.methods = Catalogue("method", Method)
         self.clusterers = Catalogue("clusterer", Clusterer)
         self.datasets = Catalogue("dataset", DatasetSource)
@@ -63,6 +75,15 @@ class Registry:
                 self.failures.append(
                     f"plugin {plugin.name!r} of {origin.package} was not loaded: {one_line(error)}"
                 )
+        # These were asked for by name, so there is no going on without them.
+        for file in {file.module: file for file in files}.values():
+            try:
+                if not self._add(file.load(), Origin(file.path, file.module)):
+                    raise InputError("it offers nothing; is a hook missing its @hookimpl?")
+            except (Exception, SystemExit) as error:
+                raise InputError(
+                    f"cannot load the plugin {file.path}: {one_line(error)}"
+                ) from error
 
     @property
     def catalogues(self) -> list[Catalogue[Any]]:
@@ -72,12 +93,8 @@ class Registry:
         """The methods or the clusterers: whichever a protocol is for."""
         return self.clusterers if self.protocols[protocol].clustering else self.methods
 
-    def module_of(self, declaration: Declaration) -> str:
-        """The plugin module that offered a declaration."""
-        catalogue = next(c for c in self.catalogues if isinstance(declaration, c.declaration))
-        return catalogue.origins[declaration.name].module
-
-    def _add(self, plugin: object, origin: Origin) -> None:
+    def _add(self, plugin: object, origin: Origin) -> bool:
+        """Return whether it offered anything."""
         # A manager of its own, so that a failure leaves nothing half registered.
         manager = pluggy.PluginManager(hooks.PROJECT)
         manager.add_hookspecs(hooks)
@@ -91,16 +108,32 @@ class Registry:
         for catalogue, offers in zip(self.catalogues, offered, strict=True):
             for offer in offers:
                 catalogue[offer.name], catalogue.origins[offer.name] = offer, origin
+        return any(offered)
 
 
-@cache
 def installed() -> Registry:
-    """Everything in the entry-point group. Built-in names come first, and so cannot be taken."""
+    """Everything in the entry-point group, and in the plugin files that are in use."""
+    return _registry(_files.get())
+
+
+@contextmanager
+def plugin_files(files: Sequence[PluginFile]) -> Iterator[None]:
+    """Count some files as installed for a while."""
+    token = _files.set(tuple(files))
+    try:
+        yield
+    finally:
+        _files.reset(token)
+
+
+@lru_cache(maxsize=8)
+def _registry(files: tuple[PluginFile, ...]) -> Registry:
+    """Built-in names come first, and so cannot be taken."""
 
     def precedence(plugin: EntryPoint) -> tuple[bool, Origin]:
         return _origin(plugin).package != _OWN_PACKAGE, _origin(plugin)
 
-    return Registry(sorted(entry_points(group=hooks.PROJECT), key=precedence))
+    return Registry(sorted(entry_points(group=hooks.PROJECT), key=precedence), files)
 
 
 def _origin(plugin: EntryPoint) -> Origin:

@@ -28,11 +28,11 @@ def markdown_table(rows: list[list[str]], text_column: int) -> str:
 
 
 def to_json(tables: list[Table]) -> str:
-    return json.dumps(list(_flat_rows(tables)), indent=2) + "\n"
+    return json.dumps(list(flat_rows(tables)), indent=2) + "\n"
 
 
 def to_csv(tables: list[Table]) -> str:
-    rows, text = list(_flat_rows(tables)), io.StringIO()
+    rows, text = list(flat_rows(tables)), io.StringIO()
     columns = list(dict.fromkeys(name for row in rows for name in row))
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_spreadsheet_text, columns))
@@ -47,7 +47,7 @@ FORMATS: dict[str, Callable[[list[Table]], str]] = {
 }
 
 
-def _flat_rows(tables: list[Table]) -> Iterator[dict[str, Any]]:
+def flat_rows(tables: list[Table]) -> Iterator[dict[str, Any]]:
     for table in tables:
         for row in table.rows:
             yield {

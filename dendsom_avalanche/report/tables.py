@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean
 
 from scipy.special import stdtrit
 
@@ -66,24 +66,28 @@ def _table_order(table: Table) -> tuple[str, int, str]:
 
 def _table(groups: list[list[Record]]) -> Table:
     setting = groups[0][0].run.setting
-    labels = _labels([group[-1].run.entry for group in groups])
-    rows = sorted(map(_row, groups, labels), key=_row_order)
+    names = labels([group[-1].run.entry for group in groups])
+    rows = sorted(map(_row, groups, names), key=_row_order)
     ranked = [row for row in rows if row.means and not row.entry.bound]
     first_places: dict[float | None, int] = {}
     for place, row in enumerate(ranked, 1):
         row.rank = first_places.setdefault(row.lead, place)
+    return Table(setting, title(setting), rows)
+
+
+def title(setting: Setting) -> str:
     options = ", ".join(f"{name.replace('_', ' ')} {v}" for name, v in setting.options.items())
-    title = f"{setting.dataset}, {SCENARIO_TITLES.get(setting.scenario, setting.scenario)}"
-    title += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
-    title += f", {setting.steps:,} steps a task" if setting.steps else ""
-    return Table(setting, title + (", on validation data" * (setting.scored_on != "test")), rows)
+    text = f"{setting.dataset}, {SCENARIO_TITLES.get(setting.scenario, setting.scenario)}"
+    text += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
+    text += f", {setting.steps:,} steps a task" if setting.steps else ""
+    return text + ", on validation data" * (setting.scored_on != "test")
 
 
 def _row_order(row: Row) -> tuple[bool, bool, float, str]:
     return not row.means, row.entry.bound, -(row.lead or 0), row.label
 
 
-def _labels(entries: list[Entry]) -> list[str]:
+def labels(entries: list[Entry]) -> list[str]:
     """Each method's name, with whatever tells it from the defaults and from its namesakes."""
     spellings: dict[tuple[str, str], set[str]] = defaultdict(set)
     versions = defaultdict(set)
@@ -125,4 +129,6 @@ def margin(values: list[float]) -> float | None:
     """Half the width of Student's 95% interval of the mean."""
     if len(values) < 2:
         return None
-    return float(stdtrit(len(values) - 1, 0.975) * stdev(values) / math.sqrt(len(values)))
+    count = len(values)
+    standard_error = math.dist(values, [fmean(values)] * count) / math.sqrt(count * (count - 1))
+    return float(stdtrit(count - 1, 0.975) * standard_error)

@@ -5,14 +5,15 @@ from typing import Any
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
 from dendsom_avalanche.records import Entry, Search
-from dendsom_avalanche.registry import Contender, Method, Problem, Protocol, installed
-from dendsom_avalanche.runner.suite import MethodChoice, Suite
+from dendsom_avalanche.registry import Contender, Method, PluginFile, Problem, Protocol, installed
+from dendsom_avalanche.registry.loading import Catalogue
+from dendsom_avalanche.runner.suite import MethodChoice, Suite, is_plugin_file
 
 EVERY_METHOD = "all"
 
 
 def resolve_choices(
-    suite: Suite, methods: Mapping[str, Contender], overrides: Mapping[str, Any]
+    suite: Suite, methods: Catalogue[Contender], overrides: Mapping[str, Any]
 ) -> list[MethodChoice]:
     """`overrides` maps "parameter" or "method.parameter" to a value that beats the suite's."""
     presets = {preset for method in methods.values() for preset in method.presets}
@@ -23,7 +24,7 @@ def resolve_choices(
     for choice in suite.methods or usual:
         if choice.name not in methods and choice.name in installed().clusterers:
             raise InputError(f"{choice.name} is a clusterer; add a scenario such as regular")
-        for method in methods.values() if choice.name == EVERY_METHOD else [methods[choice.name]]:
+        for method in _named(choice.name, methods):
             spellings = {
                 spelling: name
                 for name in method.parameters.model_fields
@@ -41,6 +42,15 @@ def resolve_choices(
                 "parameter", spelling, [k for k in known if ("." in k) == ("." in spelling)]
             )
     return choices
+
+
+def _named(name: str, methods: Catalogue[Contender]) -> list[Contender]:
+    if not is_plugin_file(name):
+        return list(methods.values()) if name == EVERY_METHOD else [methods[name]]
+    module = PluginFile.read(name).module
+    if not (offered := [m for m in methods.values() if methods.origin(m.name).module == module]):
+        raise InputError(f"{name} offers no {methods.kind}; name it with --plugin")
+    return offered
 
 
 def with_declared_grid(choice: MethodChoice, method: Contender, problem: Problem) -> MethodChoice:

@@ -1,36 +1,63 @@
-"""Carries out runs, here or in worker processes. A run that raises fails alone."""
+"""Hands a plan's runs to workers, here or on a cluster, and yields each as it ends."""
 
-import time
-import traceback
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, groupby, islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import groupby, islice
+from queue import SimpleQueue
+from typing import Any
 
-from joblib import Parallel, delayed
+from joblib import cpu_count
+from pydantic import Field, PositiveInt
 
-from dendsom_avalanche.errors import one_line
-from dendsom_avalanche.records import Record, Result, Run
-from dendsom_avalanche.registry import Context, installed
-from dendsom_avalanche.runner.problems import describe, make_stream, random_seed
+from dendsom_avalanche.records import Run
+from dendsom_avalanche.registry import Dataset, Parameters, installed
+from dendsom_avalanche.runner.attempt import Ending
+from dendsom_avalanche.runner.cluster import Cluster
+from dendsom_avalanche.runner.plan import Plan
+from dendsom_avalanche.runner.worker import Terms
+from dendsom_avalanche.runner.workers import Workers
 
 _RUNS_PER_LAUNCH = 512
+_MOST_PENDING = 1024
 
 
-class Outcome(NamedTuple):
-    record: Record
-    traceback: str | None = None  # It names local paths, so it stays out of the record.
+class Resources(Parameters):
+    """What runs may use. None of it changes a result."""
+
+    jobs: PositiveInt = 1
+    threads: PositiveInt = 1
+    scheduler: str | None = None
+    timeout: float | None = Field(default=None, gt=0, le=1e6)
+
+    @property
+    def threads_per_run(self) -> int:
+        """No more than this machine has cores for."""
+        fair = self.threads if self.scheduler else max(1, cpu_count() // self.jobs)
+        return min(self.threads, fair)
 
 
-def execute(runs: Sequence[Run], data_dir: Path, jobs: int) -> Iterable[Outcome]:
-    """Each run's outcome, as soon as it ends."""
-    workers = Parallel(n_jobs=max(1, min(jobs, len(runs))), return_as="generator_unordered")
-    return chain.from_iterable(workers(delayed(_attempt)(c, data_dir) for c in _cohorts(runs)))
+def execute(
+    plan: Plan, runs: Sequence[Run], resources: Resources
+) -> Generator[tuple[Run, Ending], None, None]:
+    """Closing it stops the runs that are under way."""
+    terms = Terms(installed().files, dict(plan.versions), resources.timeout)
+    address = resources.scheduler
+    waiting, ended = cohorts(runs), SimpleQueue[Any]()
+    pending: dict[Any, list[Run]] = {}
+    with closing(Cluster(address, terms) if address else _Here(resources.jobs, terms)) as pool:
+        while True:
+            for cohort in islice(waiting, _MOST_PENDING - len(pending)):
+                future = pool.submit(cohort, plan.datasets[cohort[0].setting.fingerprint])
+                pending[future] = cohort
+                future.add_done_callback(ended.put)
+            if not pending:
+                return
+            cohort = pending.pop(future := ended.get())
+            yield from zip(cohort, pool.endings(future, cohort), strict=True)
 
 
-def _cohorts(runs: Sequence[Run]) -> Iterator[list[Run]]:
+def cohorts(runs: Sequence[Run]) -> Iterator[list[Run]]:
     """Runs go alone, but for the clustering runs of one stream on a GPU: one would not fill it."""
     for (setting, _, device), group in groupby(runs, lambda r: (r.setting, r.seed, r.device)):
         together = device == "cuda" and installed().protocols[setting.protocol].clustering
@@ -38,54 +65,19 @@ def _cohorts(runs: Sequence[Run]) -> Iterator[list[Run]]:
             yield cohort
 
 
-def _attempt(cohort: list[Run], data_dir: Path) -> list[Outcome]:
-    try:
-        results = _compute(cohort, data_dir)
-    except Exception as error:
-        if len(cohort) == 1:
-            record = Record(run=cohort[0], finished=time.time(), error=one_line(error))
-            return [Outcome(record, traceback.format_exc())]
-    else:
-        ends = zip(cohort, results, strict=True)
-        return [Outcome(Record(run=run, finished=time.time(), result=end)) for run, end in ends]
-    # One run failed, or together they took too much memory.
-    half = len(cohort) // 2
-    return _attempt(cohort[:half], data_dir) + _attempt(cohort[half:], data_dir)
+class _Here:
+    """This machine, with the methods of a `Cluster`."""
 
+    def __init__(self, jobs: int, terms: Terms) -> None:
+        self._threads, self._workers = ThreadPoolExecutor(jobs), Workers(terms)
 
-def _compute(cohort: list[Run], data_dir: Path) -> list[Result]:
-    registry, run = installed(), cohort[0]
-    contenders = registry.contenders(run.setting.protocol)
-    entrants = [
-        (contenders[e.method], contenders[e.method].parameters.parse(e.parameters, e.method))
-        for e in (member.entry for member in cohort)
-    ]
-    stream = make_stream(run.setting, run.seed, data_dir)
-    problem = describe(run.setting, stream)
-    seed = random_seed(run.setting, run.seed)
-    context = Context(**vars(problem), seed=seed, device=run.device, threads=run.threads)
-    # Each kind of experiment is imported here, since clustering needs no torch.
-    if registry.protocols[run.setting.protocol].clustering:
-        from dendsom_avalanche.experiments.clustering import run_clustering
+    def submit(self, cohort: list[Run], dataset: Dataset) -> Future[list[Ending]]:
+        return self._threads.submit(self._workers.do, cohort, dataset)
 
-        return run_clustering(entrants, stream, context)
-    with _quiet_avalanche():
-        from dendsom_avalanche.experiments.continual import run_continual
+    def endings(self, future: Future[list[Ending]], cohort: list[Run]) -> list[Ending]:
+        return future.result()
 
-        [(method, parameters)] = entrants
-        metrics = [registry.metrics[name] for name in run.metrics]
-        return [run_continual(method, parameters, stream, context, metrics)]
-
-
-@contextmanager
-def _quiet_avalanche() -> Iterator[None]:
-    """Drop Avalanche's warnings about its own internals. It resets filters, so none would hold."""
-    show = warnings.showwarning
-
-    def show_others(message: Any, category: Any, filename: str, *rest: Any, **more: Any) -> None:
-        if not {"avalanche", "qpsolvers"} & set(Path(filename).parts[-4:]):
-            show(message, category, filename, *rest, **more)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = show_others
-        yield
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._workers.close()
+        self._threads.shutdown()

@@ -8,22 +8,39 @@ from importlib.metadata import version
 from pathlib import Path
 
 from dendsom_avalanche.records import Entry, Setting, canonical
+from dendsom_avalanche.registry import installed
 
 LIBRARIES = ("avalanche-lib", "numba", "numpy", "scikit-learn", "scipy", "torch")
 
 _PACKAGE = __name__.partition(".")[0]
-_NO_EFFECT_ON_RESULTS = ("cli", "report")
+_NO_EFFECT_ON_RESULTS = ("api", "cli", "report")
 
 
-def row_key(
-    setting: Setting, entry: Entry, metrics: list[str], device: str, plugin_modules: Iterable[str]
-) -> str:
-    """What the keys of a row's seeds have in common."""
-    packages = {_PACKAGE} | {module.partition(".")[0] for module in plugin_modules}
-    code = [_source_digest(package) for package in sorted(packages)]
-    row = [setting.identity, entry.identity, entry.search and entry.search.model_dump()]
-    parts = [row, sorted(metrics), device, code, library_versions()]
-    return hashlib.sha256(canonical(parts).encode()).hexdigest()[:24]
+class Versions(dict[str, str]):
+    """Each library's version, and a digest of each package's source when first asked for."""
+
+    def __init__(self) -> None:
+        super().__init__(library_versions())
+
+    def __missing__(self, package: str) -> str:
+        return self.setdefault(package, _source_digest(package))
+
+    def behind(self, setting: Setting, entry: Entry, metrics: Iterable[str]) -> dict[str, str]:
+        """Those that decide a row's results."""
+        registry = installed()
+        origins = [
+            registry.protocols.origin(setting.protocol),
+            registry.contenders(setting.protocol).origin(entry.method),
+            *map(registry.metrics.origin, metrics),
+        ]
+        packages = (origin.module.partition(".")[0] for origin in origins)
+        return {name: self[name] for name in (*LIBRARIES, _PACKAGE, *packages)}
+
+    def row_key(self, setting: Setting, entry: Entry, metrics: list[str], device: str) -> str:
+        """What the keys of a row's seeds have in common."""
+        row = [setting.identity, entry.identity, entry.search and entry.search.model_dump()]
+        parts = [row, sorted(metrics), device, self.behind(setting, entry, metrics)]
+        return hashlib.sha256(canonical(parts).encode()).hexdigest()[:24]
 
 
 @cache
@@ -31,9 +48,10 @@ def library_versions() -> dict[str, str]:
     return {library: version(library) for library in LIBRARIES}
 
 
-@cache
 def _source_digest(package: str) -> str:
     module = sys.modules[package]
+    if module.__spec__ is None:  # A plugin file, whose module is named after its source.
+        return package
     files = [
         file
         for folder in map(Path, getattr(module, "__path__", []))
@@ -41,4 +59,4 @@ def _source_digest(package: str) -> str:
         if file.suffix in (".py", ".cu", ".cuh")
         if package != _PACKAGE or file.relative_to(folder).parts[0] not in _NO_EFFECT_ON_RESULTS
     ] or [Path(str(module.__file__))]
-    return hashlib.sha256(b"\0".join(map(Path.read_bytes, files))).hexdigest()
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, files))).hexdigest()[:16]

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
 from dendsom_avalanche.kernels.devices import resolve_device, why_no_gpu
 from dendsom_avalanche.records import Entry, Run, Search, Setting
-from dendsom_avalanche.registry import Protocol, installed
+from dendsom_avalanche.registry import Dataset, Protocol, installed
+from dendsom_avalanche.runner.datasets import Datasets, public_name
 from dendsom_avalanche.runner.entries import (
     check_suitable,
     make_entry,
     resolve_choices,
     with_declared_grid,
 )
-from dendsom_avalanche.runner.keys import row_key
-from dendsom_avalanche.runner.problems import describe, load_dataset, make_stream
+from dendsom_avalanche.runner.keys import Versions
+from dendsom_avalanche.runner.problems import describe, make_stream
 from dendsom_avalanche.runner.suite import MethodChoice, Suite
 from dendsom_avalanche.runner.tuning import Contest, Place, Winners
 
@@ -32,18 +32,23 @@ class Plan:
     remarks: list[str] = field(default_factory=list)
     contests: dict[Place, Contest] = field(default_factory=dict)
     """If it is a search, what the runs are to decide."""
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    """By fingerprint."""
+    versions: Versions = field(default_factory=Versions)
 
 
 def make_plan(
     suite: Suite,
     overrides: Mapping[str, Any],
-    data_dir: Path,
-    threads: int,
+    datasets: Datasets,
+    threads: int = 1,
+    remote: bool = False,
     winners: Winners | None = None,
 ) -> Plan:
     """The runs of a suite. If it tunes, those of its search, until its `winners` are given.
 
     `overrides` maps "parameter" or "method.parameter" to a value that beats the suite's.
+    `remote` runs are for other machines, whose devices cannot be seen from here.
     """
     searching = suite.tune and winners is None
     if searching:  # The test samples are not even part of a search's dataset.
@@ -52,23 +57,20 @@ def make_plan(
     protocol, scenarios = _protocol_and_scenarios(suite)
     contenders = registry.contenders(protocol.name)
     choices = resolve_choices(suite, contenders, overrides)
-    device, remarks = _device(suite.device, needs_torch=not protocol.clustering)
+    device, remarks = _device(suite.device, remote, needs_torch=not protocol.clustering)
     metrics = _metrics(suite, protocol)
-    modules = [
-        registry.module_of(used) for used in (protocol, *(registry.metrics[m] for m in metrics))
-    ]
-    datasets = [registry.datasets[name].name for name in dict.fromkeys(suite.datasets)]
-    _check_count(len(datasets) * len(scenarios) * sum(c.size for c in choices) * suite.seeds)
+    names = {name: public_name(name) for name in suite.datasets}
+    _check_count(len(names) * len(scenarios) * sum(c.size for c in choices) * suite.seeds)
 
     plan = Plan(remarks=remarks)
-    for setting in _settings(suite, protocol, datasets, scenarios, data_dir):
-        problem = describe(setting, make_stream(setting, 0, data_dir))
+    for name, dataset, setting in _settings(suite, protocol, names, scenarios, datasets):
+        if setting.scenario == scenarios[0]:
+            plan.datasets[setting.fingerprint] = dataset
+            plan.remarks += [f"{setting.dataset}: {remark}" for remark in dataset.remarks]
+        problem = describe(setting, make_stream(setting, 0, dataset))
         rows: dict[str, tuple[Entry, str]] = {}
         for number, choice in enumerate(choices):
-            method, place = (
-                contenders[choice.name],
-                Place(problem.dataset, problem.scenario, number),
-            )
+            method, place = contenders[choice.name], Place(name, problem.scenario, number)
             try:
                 check_suitable(method, protocol, problem)
                 if searching:
@@ -84,10 +86,9 @@ def make_plan(
                 continue
             if searching:
                 plan.contests[place] = Contest(setting, choice.grid, suite.seeds, candidates)
-            sources = [*modules, registry.module_of(method)]
             used = device if device in method.devices else "cpu"
             for _, entry in candidates:
-                rows[row_key(setting, entry, metrics, used, sources)] = entry, used
+                rows[plan.versions.row_key(setting, entry, metrics, used)] = entry, used
         shared: dict[str, Any] = {
             "planned_seeds": suite.seeds,
             "metrics": metrics,
@@ -126,8 +127,11 @@ def _metrics(suite: Suite, protocol: Protocol) -> list[str]:
     return [] if protocol.clustering else list(dict.fromkeys(STANDARD_METRICS + suite.metrics))
 
 
-def _device(wanted: str, needs_torch: bool) -> tuple[str, list[str]]:
+def _device(wanted: str, remote: bool, needs_torch: bool) -> tuple[str, list[str]]:
     """The device to use, and a remark if "auto" has to settle for the CPU."""
+    if remote and wanted in ("auto", "cuda"):
+        remark = "Using the cluster's CPUs; --device cuda would use its GPUs."
+        return ("cpu", [remark]) if wanted == "auto" else ("cuda", [])
     device = resolve_device(wanted)
     obstacle = why_no_gpu() if wanted == "auto" else None
     if device == "cuda" and needs_torch:
@@ -156,14 +160,18 @@ def _protocol_and_scenarios(suite: Suite) -> tuple[Protocol, list[str]]:
 
 
 def _settings(
-    suite: Suite, protocol: Protocol, datasets: list[str], scenarios: list[str], data_dir: Path
-) -> Iterator[Setting]:
-    for name in datasets:
-        dataset = load_dataset(name, suite.scored_on, data_dir)
+    suite: Suite,
+    protocol: Protocol,
+    names: dict[str, str],
+    scenarios: list[str],
+    datasets: Datasets,
+) -> Iterator[tuple[str, Dataset, Setting]]:
+    for name, public in names.items():
+        dataset = datasets.load(name, suite.scored_on, suite.reading)
         options = {**protocol.defaults(dataset), **suite.protocol.model_dump(exclude={"name"})}
         for scenario in scenarios:
-            yield Setting(
-                dataset=name,
+            setting = Setting(
+                dataset=public,
                 fingerprint=dataset.fingerprint,
                 scored_on=suite.scored_on,
                 scenario=scenario,
@@ -171,3 +179,4 @@ def _settings(
                 options=protocol.parameters.parse(options, protocol.name).model_dump(mode="json"),
                 steps=suite.budget,
             )
+            yield name, dataset, setting

@@ -1,46 +1,76 @@
-"""Records on disk. Each invocation appends to a file of its own, so folders merge by copying."""
+"""Records on disk. Each invocation appends to files of its own, so folders merge by copying."""
 
+import gc
 import json
-import platform
 import secrets
 import time
 from collections.abc import Iterable, Iterator
-from importlib.metadata import version
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
-from joblib import cpu_count
-
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.kernels.devices import gpu_name
-from dendsom_avalanche.records import Record
-from dendsom_avalanche.runner.keys import library_versions
+from dendsom_avalanche.files import replacing
+from dendsom_avalanche.records import Record, Run, canonical, newest
+from dendsom_avalanche.runner.machine import describe_machine
 
 FORMAT = 1
 
 
-class RecordFile:
-    """This invocation's file, made when the first record comes."""
+class Store:
+    """An output folder, which other commands may be using too. Making one writes nothing."""
 
-    def __init__(self, out: Path, uses_gpu: bool = False) -> None:
-        self._gpu = gpu_name() if uses_gpu else None
-        name = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}.jsonl"
-        self._path = out / "records" / name
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        self._own: dict[str, Path] = {}  # A file for each kind of machine.
+        self._added: list[Record] = []
+        self._others: dict[Path, tuple[int, list[Record]]] = {}
+
+    def records(self) -> list[Record]:
+        """All of them. A file is read again only if it has changed in size."""
+        for path in set(_files_below(self.out / "records")) - set(self._own.values()):
+            size = path.stat().st_size
+            if path not in self._others or self._others[path][0] != size:
+                self._others[path] = size, _read_file(path)
+        found = (record for _, records in self._others.values() for record in records)
+        return [*found, *self._added]
+
+    def not_done(self, runs: Iterable[Run]) -> list[Run]:
+        done = {record.run.key for record in newest(self.records()).values() if record.result}
+        return [run for run in runs if run.key not in done]
+
+    def check_writable(self) -> None:
+        with self._writing("records") as folder, TemporaryFile(dir=folder):
+            pass
+
+    def append(self, record: Record, machine: dict[str, Any] | None = None) -> None:
+        header = canonical({"dendsom_records": FORMAT, **(machine or describe_machine())})
+        lines = [record.model_dump_json(exclude_defaults=True)]
+        with self._writing("records") as folder:
+            if header not in self._own:
+                now = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+                self._own[header] = folder / f"{now}-{secrets.token_hex(4)}.jsonl"
+            with self._own[header].open("a", encoding="utf-8") as file:
+                file.write("\n".join(lines if file.tell() else [header, *lines]) + "\n")
+        self._added.append(record)
+
+    def write(self, name: str, text: str) -> Path:
+        """Put a whole text file in the folder, or leave the one that is there."""
+        path = self.out / name
+        with self._writing(Path(name).parent), replacing(path) as file:
+            file.write(text.encode())
+        return path
+
+    @contextmanager
+    def _writing(self, folder: Path | str) -> Iterator[Path]:
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.touch()
-            self._path.unlink()
+            (self.out / folder).mkdir(parents=True, exist_ok=True)
+            yield self.out / folder
         except OSError as error:
-            raise InputError(f"cannot write results to {out}: {error.strerror}") from error
-
-    def append(self, record: Record) -> None:
-        with self._path.open("a", encoding="utf-8") as file:
-            if file.tell() == 0:
-                file.write(
-                    json.dumps({"dendsom_records": FORMAT, **_provenance(), "gpu": self._gpu})
-                    + "\n"
-                )
-            file.write(record.model_dump_json(exclude_defaults=True) + "\n")
+            raise InputError(
+                f"cannot write results to {self.out}: {error.strerror}; those written are kept"
+            ) from error
 
 
 def read_records(places: Iterable[Path]) -> Iterator[Record]:
@@ -48,11 +78,26 @@ def read_records(places: Iterable[Path]) -> Iterator[Record]:
     for place in places:
         if not place.exists():
             raise InputError(f"{place} does not exist")
-        for path in sorted(place.rglob("[!.]*.jsonl")) if place.is_dir() else [place]:
+        for path in _files_below(place) if place.is_dir() else [place]:
             yield from _read_file(path)
 
 
-def _read_file(path: Path) -> Iterator[Record]:
+def _files_below(folder: Path) -> list[Path]:
+    return sorted(folder.rglob("[!.]*.jsonl"))
+
+
+def _read_file(path: Path) -> list[Record]:
+    # Records have no cycles, and the collector's looking for some would take most of the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return list(_parse(path))
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _parse(path: Path) -> Iterator[Record]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
         for position, (number, line) in enumerate(lines):
@@ -74,17 +119,3 @@ def _check_header(header: Any, path: Path) -> None:
         raise InputError(f"{path} is not a file of records: its first line names no format")
     if found != FORMAT:
         raise InputError(f"{path} has format {found}, and this version reads {FORMAT}; upgrade")
-
-
-def _provenance() -> dict[str, Any]:
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return {
-        "version": version("dendsom-avalanche"),
-        "python": platform.python_version(),
-        "libraries": library_versions(),
-        "system": f"{platform.system()} {platform.machine()}",
-        "processor": next(names, None) or platform.processor(),
-        "cores": cpu_count(),
-    }

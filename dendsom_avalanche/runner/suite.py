@@ -1,6 +1,7 @@
 """What the user asks for, from a TOML file or from flags."""
 
 import math
+import os
 import tomllib
 from collections.abc import Iterator, Mapping
 from itertools import product
@@ -9,16 +10,22 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
+from dendsom_avalanche.data.own import Reading
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.registry import Parameters
+from dendsom_avalanche.registry import Parameters, PluginFile
 from dendsom_avalanche.runner.grid import Axis
 
 BUDGETS = {"one-pass": None, "papers": 2000}
 MOST_STEPS = 1_000_000
 
-Names = Annotated[
-    list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
+
+def _listed(value: Any) -> list[Any]:
+    """One value stands for a list of it, and a path for its text."""
+    values = value if isinstance(value, list | tuple) else [value]
+    return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class MethodChoice(Parameters):
@@ -64,6 +71,19 @@ class Suite(Parameters):
     metrics: Names = Field(default_factory=list)
     """Metrics of plugins, to record beside the built-in ones."""
     device: str = "auto"
+    plugins: Names = Field(default_factory=list)
+    """Files to load as plugins. One in place of a method's name stands for all its methods."""
+    label_column: str | None = None
+    ignore_columns: Names = Field(default_factory=list)
+    image_size: int | None = Field(default=None, ge=1, le=4096)
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.label_column, tuple(self.ignore_columns), self.image_size)
+
+    def plugin_files(self) -> list[PluginFile]:
+        named = [choice.name for choice in self.methods if is_plugin_file(choice.name)]
+        return [PluginFile.read(path) for path in self.plugins + named]
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -73,7 +93,7 @@ class Suite(Parameters):
                 return MethodChoice.parse(method, "[[methods]]")
             return MethodChoice(name=method) if isinstance(method, str) else method
 
-        return list(map(read, methods if isinstance(methods, list) else [methods]))
+        return list(map(read, _listed(methods)))
 
     @field_validator("budget", mode="before")
     @classmethod
@@ -92,6 +112,10 @@ class Suite(Parameters):
         return {"name": protocol} if isinstance(protocol, str) else protocol
 
 
+def is_plugin_file(name: str) -> bool:
+    return name.lower().endswith(".py")
+
+
 def load_suite(
     path: Path | None, flags: Mapping[str, Any], protocol_flags: Mapping[str, Any]
 ) -> Suite:
@@ -100,18 +124,38 @@ def load_suite(
         content = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the suite {path}: {error}") from error
-    suite = Suite.parse(content, "suite")
+    suite = _seen_from(path.parent, Suite.parse(content, "suite")) if path else Suite()
     values = dict(suite) | _given(flags)
     # The file's options are those of its own protocol.
     same_protocol = protocol_flags.get("name") in (None, suite.protocol.name or "split")
-    values["protocol"] = (dict(suite.protocol) if same_protocol else {}) | _given(protocol_flags)
+    protocol = (dict(suite.protocol) if same_protocol else {}) | _given(protocol_flags)
+    values["protocol"] = flags.get("protocol") or protocol
     if flags.get("methods"):  # A method that the file has too keeps the file's parameters.
         values["methods"] = [
             choice
-            for name in flags["methods"]
+            for name in _listed(flags["methods"])
             for choice in [c for c in suite.methods if c.name == name] or [name]
         ]
     return Suite.parse(values, "suite")
+
+
+def _seen_from(folder: Path, suite: Suite) -> Suite:
+    """A suite file's paths start from its own folder."""
+
+    def path(name: str) -> str:
+        return str(folder.absolute() / Path(name).expanduser())
+
+    def dataset(name: str) -> str:  # A bare word is the name of an installed one.
+        return path(name) if Path(name).suffix or Path(name).name != name else name
+
+    methods = [
+        choice.model_copy(update={"name": path(choice.name)})
+        if is_plugin_file(choice.name)
+        else choice
+        for choice in suite.methods
+    ]
+    paths = {"datasets": [*map(dataset, suite.datasets)], "plugins": [*map(path, suite.plugins)]}
+    return suite.model_copy(update=paths | {"methods": methods})
 
 
 def _given(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -38,12 +38,12 @@ class Source(torch.utils.data.Dataset):
 
     def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
         self.reads += 1
-        return torch.tensor(as_floats(self._part.x[index])), int(self._part.y[index])
+        return torch.tensor(as_floats(self._part[index].x)), int(self._part.y[index])
 
     def read(self, rows: slice | np.ndarray) -> list[np.ndarray]:
         """Copies of some samples, their answers and their task labels, with pixels as stored."""
-        part = self._part
-        batch = [column[rows].copy() for column in (part.x, part.y, part.task)]
+        part = self._part[rows]
+        batch = [np.require(column, None, ["C", "O"]) for column in (part.x, part.y, part.task)]
         self.reads += len(batch[0])
         return batch
 

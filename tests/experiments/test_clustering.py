@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -7,9 +5,7 @@ from dendsom_avalanche.data import Dataset
 from dendsom_avalanche.data.regimes import regime_stream
 from dendsom_avalanche.experiments.clustering import run_clustering
 from dendsom_avalanche.registry import Clusterer, Context, Parameters
-from dendsom_avalanche.runner.execute import execute
-from dendsom_avalanche.runner.plan import make_plan
-from dendsom_avalanche.runner.suite import Suite
+from tests.factories import run_here
 
 # Three classes of 60 samples, at 0, 10 and 20 on a line. The second feature names the sample.
 LABELS = np.arange(180) // 60
@@ -72,9 +68,8 @@ def test_recovery_and_retention_by_hand():
     assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=1e-3)
 
 
-def results(data_dir=Path(), **suite):
-    runs = make_plan(Suite.parse(suite, "suite"), {}, data_dir, 1).runs
-    return [(o.record.run, o.record.result.scores) for o in execute(runs, data_dir, 1)]
+def results(data_dir=None, **suite):
+    return [(run, result.scores) for run, result in run_here(data_dir, **suite)]
 
 
 def test_every_clusterer_runs_in_its_regimes_and_repeats():

@@ -3,7 +3,6 @@
 import pickle
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,9 +12,8 @@ from sklearn.base import clone
 from dendsom_avalanche import RSOM, SOM, DendSOM, DynamicCompetitive, DynamicGNG, PMIClassifier
 from dendsom_avalanche.kernels import devices, training_together
 from dendsom_avalanche.kernels.cuda import patches, runtime
-from dendsom_avalanche.runner.execute import execute
-from dendsom_avalanche.runner.plan import make_plan
-from dendsom_avalanche.runner.suite import Suite
+from dendsom_avalanche.runner.attempt import Failure
+from tests.factories import run_here
 
 IMAGES = np.random.default_rng(0).integers(256, size=(90, 2, 6, 5), dtype=np.uint8)
 LABELS = np.arange(90) % 3
@@ -140,16 +138,15 @@ def sweep(device, gains=(0.01, 0.02, 0.03)):
         "methods": methods,
         "device": device,
     }
-    runs = make_plan(Suite.parse(suite, "suite"), {}, Path(), 1).runs
-    return [outcome.record for outcome in execute(runs, Path(), 1)]
+    return run_here(**suite)
 
 
 def test_a_sweep_shares_a_launch_and_records_the_device_that_ran(emulated):
     on_card, on_host = sweep("auto"), sweep("cpu")
-    assert [record.run.device for record in on_card] == ["cuda", "cuda", "cuda", "cpu"]
+    assert [run.device for run, _ in on_card] == ["cuda", "cuda", "cuda", "cpu"]
     assert [grid for name, grid, _ in emulated.launches if name == "train"][-1] == (3,)
-    for found, expected in zip(on_card, on_host, strict=True):
-        assert found.result.scores == pytest.approx(expected.result.scores, rel=1e-4)
+    for (_, found), (_, expected) in zip(on_card, on_host, strict=True):
+        assert found.scores == pytest.approx(expected.scores, rel=1e-4)
 
 
 def test_a_run_of_a_sweep_fails_alone(emulated, monkeypatch):
@@ -157,7 +154,7 @@ def test_a_run_of_a_sweep_fails_alone(emulated, monkeypatch):
     monkeypatch.setattr(
         DynamicGNG, "partial_fit", lambda self, X: 1 / (self.gain - 0.02) and fit(self, X)
     )
-    assert [record.result is None for record in sweep("cuda")] == [False, True, False, False]
+    assert [isinstance(end, Failure) for _, end in sweep("cuda")] == [False, True, False, False]
 
 
 @pytest.mark.parametrize(

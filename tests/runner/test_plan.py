@@ -6,6 +6,7 @@ from dendsom_avalanche import DendSOM
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.registry import Problem, installed
 from dendsom_avalanche.runner import keys
+from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.suite import Suite, load_suite
 
@@ -13,7 +14,7 @@ BASE = {"methods": ["som"], "scenarios": ["class"]}
 
 
 def runs(overrides=None, threads=1, **suite):
-    return make_plan(Suite.parse(BASE | suite, "suite"), overrides or {}, Path(), threads).runs
+    return make_plan(Suite.parse(BASE | suite, "suite"), overrides or {}, Datasets(), threads).runs
 
 
 def test_each_setting_changes_the_key(monkeypatch):

@@ -1,7 +1,7 @@
 import pytest
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.runner.store import RecordFile, read_records
+from dendsom_avalanche.runner.store import Store, read_records
 from tests.factories import record
 
 RECORDS = [record("a"), record("b", None)]
@@ -9,7 +9,7 @@ RECORDS = [record("a"), record("b", None)]
 
 @pytest.fixture
 def path(tmp_path):
-    file = RecordFile(tmp_path)
+    file = Store(tmp_path)
     for each in RECORDS:
         file.append(each)
     return next(tmp_path.rglob("*.jsonl"))
@@ -17,7 +17,7 @@ def path(tmp_path):
 
 def test_records_come_back_whole_and_folders_merge(path, tmp_path):
     assert list(read_records([path])) == RECORDS
-    RecordFile(tmp_path / "elsewhere").append(record("c"))
+    Store(tmp_path / "elsewhere").append(record("c"))
     assert sorted(r.run.entry.method for r in read_records([tmp_path])) == ["a", "b", "c"]
 
 

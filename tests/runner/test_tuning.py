@@ -3,12 +3,13 @@ from statistics import fmean
 
 import numpy as np
 
+from dendsom_avalanche import run_suite
 from dendsom_avalanche.builtin.tuned import tuned
-from dendsom_avalanche.cli.running import run_suite
 from dendsom_avalanche.data import Dataset
 from dendsom_avalanche.data.split import split
 from dendsom_avalanche.registry import DatasetSource, installed
 from dendsom_avalanche.runner import problems
+from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.store import read_records
 from dendsom_avalanche.runner.suite import Suite, load_suite
@@ -19,8 +20,9 @@ SUITE = {"methods": [{"name": "som", "grid": GRID}], "scenarios": "class", "tune
 
 
 def tune(out, succeeds=True, **changes):
-    assert run_suite(Suite.parse(SUITE | changes, "suite"), {}, Path(), out, 1, 1) == succeeds
+    run_suite(out=out, **SUITE | changes)
     records = list(read_records([out]))
+    assert all(record.result for record in records) == succeeds
     return [[r for r in records if r.run.setting.scored_on == on] for on in ("validation", "test")]
 
 
@@ -53,11 +55,7 @@ def test_test_labels_change_neither_the_search_nor_the_choice(tmp_path, digits, 
         data = Dataset(digits.train_x, digits.train_y, digits.test_x, labels)
         source = DatasetSource(name="digits", load=lambda _: data)
         monkeypatch.setitem(installed().datasets, "digits", source)
-        problems.load_dataset.cache_clear()
-        try:
-            search, [final] = tune(tmp_path / out)
-        finally:
-            problems.load_dataset.cache_clear()
+        search, [final] = tune(tmp_path / out)
         return [(r.run, r.result.scores) for r in search], final.run.entry, final.result.scores
 
     *true, true_scores = run(digits.test_y, "true")
@@ -92,16 +90,17 @@ def test_winners_stay_with_their_protocol_and_the_thesis_beats_a_borrowed_one(di
 
 def test_a_fixed_parameter_is_not_searched():
     suite = Suite.parse(SUITE | {"methods": "ewc"}, "suite")
-    [contest] = make_plan(suite, {"strength": 5}, Path(), 1).contests.values()
+    [contest] = make_plan(suite, {"strength": 5}, Datasets(), 1).contests.values()
     assert list(contest.grid) == ["learning_rate", "batch_size"]
 
 
-def test_the_defaults_on_digits_are_among_twelve_settings_for_every_method():
+def test_the_defaults_on_digits_are_among_twelve_settings_for_every_method(digits):
+    validation = digits.for_validation()
     suite = load_suite(Path(__file__).parents[2] / "benchmarks/suites/tune-digits.toml", {}, {})
-    contests = make_plan(suite, {}, Path(), 1).contests.values()
+    contests = make_plan(suite, {}, Datasets(), 1).contests.values()
     assert len(contests) == sum(len(method.scenarios) for method in installed().methods.values())
     for contest in contests:
-        stream = problems.make_stream(contest.setting, 0, Path())
+        stream = problems.make_stream(contest.setting, 0, validation)
         values, entries = zip(*contest.candidates, strict=True)
         assert len({entry.identity for entry in entries}) == 12
         assert tuned(entries[0].method, problems.describe(contest.setting, stream)) in values

@@ -1,7 +1,6 @@
 """torch and CuPy together, which only a real GPU can show."""
 
 from contextlib import nullcontext
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +9,7 @@ from numpy.testing import assert_array_equal
 
 from dendsom_avalanche import DendSOM
 from dendsom_avalanche.kernels.devices import borrow, cupy
-from dendsom_avalanche.runner.execute import execute
-from dendsom_avalanche.runner.plan import make_plan
-from dendsom_avalanche.runner.suite import Suite
+from tests.factories import run_here
 
 pytestmark = pytest.mark.gpu
 
@@ -45,9 +42,7 @@ def test_work_is_ordered_in_both_directions(torch_on_side, cupy_on_side):
 
 def test_every_method_scores_on_the_card_as_on_the_host():
     def accuracies(device):
-        suite = Suite.parse({"scenarios": "task", "methods": "all", "device": device}, "suite")
-        records = [o.record for o in execute(make_plan(suite, {}, Path(), 1).runs, Path(), 1)]
-        assert [record.error for record in records] == [None] * len(records)
-        return {r.run.entry.method: r.result.scores["accuracy"] for r in records}
+        ends = run_here(scenarios="task", methods="all", device=device)
+        return {run.entry.method: result.scores["accuracy"] for run, result in ends}
 
     assert accuracies("cuda") == pytest.approx(accuracies("cpu"), abs=4)

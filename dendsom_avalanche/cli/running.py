@@ -1,0 +1,63 @@
+"""`dendsom run`, from the suite on."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from dendsom_avalanche.api.messages import messages, report_broken_plugins
+from dendsom_avalanche.api.running import Sweep
+from dendsom_avalanche.cli.display import show_table
+from dendsom_avalanche.records import Run
+from dendsom_avalanche.registry import plugin_files
+from dendsom_avalanche.report.tables import labels, title
+from dendsom_avalanche.runner.datasets import Datasets
+from dendsom_avalanche.runner.execute import Resources
+from dendsom_avalanche.runner.suite import Suite
+
+
+def run_and_show(
+    suite: Suite,
+    overrides: Mapping[str, Any],
+    data_dir: Path | None,
+    out: Path,
+    resources: Resources,
+    dry_run: bool,
+    strict: bool,
+) -> bool:
+    """Return whether no run failed."""
+    with plugin_files(suite.plugin_files()):
+        report_broken_plugins(strict)
+        sweep = Sweep(suite, overrides, Datasets(data_dir), out, resources)
+        if dry_run:
+            for plan, waiting in sweep.stages():
+                _list_runs(plan.runs, waiting)
+                if waiting and plan.contests:
+                    messages.print("Which settings then run on test data depends on this search.")
+                    break
+            return True
+        try:
+            tables = sweep.run()
+        except KeyboardInterrupt:
+            messages.print("Stopped. Finished runs are kept, and the same command does the rest.")
+            raise typer.Exit(130) from None
+    for table in tables:
+        show_table(table)
+    if sweep.failures:
+        messages.print(f"{sweep.failures:,} runs failed. The same command tries them again.")
+    return not sweep.failures
+
+
+def _list_runs(runs: list[Run], waiting: list[Run]) -> None:
+    to_do = Counter(run.cell[:2] for run in waiting)
+    benchmarks: dict[str, list[Run]] = {}
+    for run in runs:
+        if run.seed == 0:
+            benchmarks.setdefault(run.setting.identity, []).append(run)
+    for rows in benchmarks.values():
+        typer.echo(title(rows[0].setting))
+        for run, label in zip(rows, labels([run.entry for run in rows]), strict=True):
+            left = to_do[run.cell[:2]]
+            typer.echo(f"  {label}: {left:,} to do, {run.planned_seeds - left:,} done")

@@ -1,0 +1,48 @@
+"""The datasets that a suite names: installed ones, and the user's files."""
+
+import os
+from pathlib import Path
+
+from dendsom_avalanche.data.own import Reading, read_dataset
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.registry import Dataset, installed
+
+
+class Datasets:
+    """Reads each dataset once. An installed name goes before a path that is spelt alike."""
+
+    def __init__(self, data_dir: Path | str | None = None) -> None:
+        usual = os.environ.get("DENDSOM_DATA") or "~/.cache/dendsom"
+        self._data_dir = Path(data_dir or usual).expanduser()
+        self._whole: dict[tuple[str, Reading], Dataset] = {}
+
+    def load(self, name: str, scored_on: str = "test", reading: Reading = Reading()) -> Dataset:
+        if (name, reading) not in self._whole:
+            path = path_of(name)
+            self._whole[name, reading] = (
+                read_dataset(path, reading)
+                if path
+                else installed().datasets[name].load(self._data_dir)
+            )
+        dataset = self._whole[name, reading]
+        return dataset.for_validation() if scored_on == "validation" else dataset
+
+
+def path_of(name: str) -> Path | None:
+    """The file or folder that a name stands for, if it is not an installed dataset."""
+    if name in installed().datasets:
+        return None
+    path = Path(name).expanduser()
+    if name and path.exists():
+        return path
+    if path.suffix or path.name != name:
+        raise InputError(f"the dataset {name!r} does not exist")
+    raise installed().datasets.unknown(name)
+
+
+def public_name(name: str) -> str:
+    """What records call it: no local path, and never the name of an installed dataset."""
+    path = path_of(name)
+    return (
+        name if path is None else Path(os.path.normpath(path.absolute())).name + "/" * path.is_dir()
+    )

@@ -1,0 +1,79 @@
+"""The inside of a worker process."""
+
+import faulthandler
+import os
+import shutil
+import signal
+import threading
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import joblib
+
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.records import Run
+from dendsom_avalanche.registry import Dataset, PluginFile, installed, plugin_files
+from dendsom_avalanche.runner.attempt import Failure, Success, attempt
+from dendsom_avalanche.runner.keys import Versions
+
+_own_versions = Versions()
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What holds for all runs of a plan."""
+
+    plugin_files: tuple[PluginFile, ...]
+    versions: dict[str, str]
+    timeout: float | None
+
+
+def start(parent: int, scratch: Path) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it even if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def work(cohort: list[Run], data: Path, terms: Terms, last_words: Path) -> Success | Failure:
+    """If the process crashes or passes its time, it leaves its stack in `last_words`."""
+    with last_words.open("w") as log, plugin_files(terms.plugin_files):
+        if difference := _difference(cohort, terms.versions):
+            return Failure(difference)
+
+        def start_clock() -> None:
+            if terms.timeout:  # This ends even code that never lets go of the interpreter.
+                faulthandler.dump_traceback_later(terms.timeout * len(cohort), exit=True, file=log)
+
+        faulthandler.enable(log)
+        try:
+            return attempt(cohort, _mapped(data), start_clock)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+            faulthandler.enable()
+
+
+@lru_cache(maxsize=1)  # Runs come dataset by dataset.
+def _mapped(path: Path) -> Dataset:
+    return joblib.load(path, mmap_mode="r")
+
+
+def _difference(cohort: list[Run], planned: dict[str, str]) -> str | None:
+    """Why this process would not compute what the runs' keys stand for."""
+    for run in cohort:
+        try:
+            own = _own_versions.behind(run.setting, run.entry, run.metrics)
+        except InputError as error:
+            return "; ".join([f"on the worker: {error}", *installed().failures])
+        for name, version in own.items():
+            if version != planned.get(name):
+                return f"the worker has {name} {version}, but the run is for {planned.get(name)}"
+    return None

@@ -1,0 +1,90 @@
+"""Worker processes, from outside. Each does one run at a time, so a crash costs only that."""
+
+import os
+import re
+import threading
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+import joblib
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.records import Run
+from dendsom_avalanche.registry import Dataset
+from dendsom_avalanche.runner import worker
+from dendsom_avalanche.runner.attempt import Ending, Failure, Success, endings
+
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+_IDLE_SECONDS = 300  # On a cluster, nothing else ends those of a command that was killed.
+
+
+class Workers:
+    """A process for each thread that calls `do`. All map one read-only copy of a dataset."""
+
+    def __init__(self, terms: worker.Terms, scratch_in: str | None = None) -> None:
+        self._terms, self._lock, self._closed = terms, threading.Lock(), False
+        self._scratch = TemporaryDirectory(prefix="dendsom-", dir=scratch_in)
+        self._folder = Path(self._scratch.name)
+        self._processes: dict[int, ProcessPoolExecutor] = {}
+
+    def do(self, cohort: list[Run], dataset: Dataset) -> list[Ending]:
+        return endings(cohort, partial(self._attempt, data=self._shared(dataset)))
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for process in self._processes.values():
+                process.shutdown(kill_workers=True)
+            self._scratch.cleanup()
+
+    def _shared(self, dataset: Dataset) -> Path:
+        path = self._folder / dataset.fingerprint
+        with self._lock:
+            if not path.exists():
+                try:
+                    Path(joblib.dump(dataset, path.with_suffix(".part"))[0]).rename(path)
+                except OSError as error:
+                    raise InputError(
+                        f"cannot put the dataset in {gettempdir()} for the workers: {error}; "
+                        "make room, or name another folder in TMPDIR"
+                    ) from error
+        return path
+
+    def _attempt(self, cohort: list[Run], data: Path) -> Success | Failure:
+        log = self._folder / f"{threading.get_ident()}.log"
+        job = worker.work, cohort, data, self._terms, log
+        try:
+            future = self._process().submit(*job)
+        except BrokenProcessPool:  # It ended with the run before, or since.
+            future = self._process(anew=True).submit(*job)
+        try:
+            return future.result()
+        except BrokenProcessPool as error:
+            stack = log.read_text(errors="replace") if log.exists() else ""
+            log.unlink(missing_ok=True)
+            return Failure(self._cause_of_death(str(error), stack), stack)
+
+    def _process(self, anew: bool = False) -> ProcessPoolExecutor:
+        thread = threading.get_ident()
+        with self._lock:
+            if self._closed:
+                raise RuntimeError("the workers have been closed")
+            if anew or thread not in self._processes:
+                self._processes[thread] = ProcessPoolExecutor(
+                    max_workers=1,
+                    timeout=_IDLE_SECONDS,
+                    initializer=worker.start,
+                    initargs=(os.getpid(), self._folder),
+                    env=_ONE_THREAD,
+                )
+            return self._processes[thread]
+
+    def _cause_of_death(self, report: str, stack: str) -> str:
+        if stack.startswith("Timeout"):
+            return f"it passed the timeout of {self._terms.timeout:g} s"
+        status = re.search(r"SIG[A-Z]+|EXIT\(\d+\)", report)
+        if status and status[0] == "SIGKILL":
+            return "its worker was killed (SIGKILL), most likely for lack of memory"
+        return f"it crashed its worker ({status[0] if status else 'no status'})"

@@ -1,0 +1,47 @@
+"""A plugin file whose runs end as they are told. It clusters, which spares loading torch."""
+
+import ctypes
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+from dendsom_avalanche.registry import Clusterer, Parameters, hookimpl
+
+FATES = {
+    "fine": lambda: None,
+    "raises": lambda: 1 / 0,
+    "exits": lambda: sys.exit(3),
+    "vanishes": lambda: os._exit(7),
+    "segfaults": lambda: ctypes.string_at(0),
+    "is-killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "overeats": lambda: np.ones(1 << 50),
+    "hangs": lambda: sum(range(1 << 60)),  # It never lets go of the interpreter.
+}
+
+
+class Settings(Parameters):
+    fate: str = "fine"
+
+
+class Fated:
+    def __init__(self, fate, context):
+        self.fate, self.seed = fate, context.seed
+        with Path("started").open("a") as log:
+            threads = max(pool["num_threads"] for pool in threadpool_info())
+            print(os.getpid(), context.seed, threads, context.threads, file=log)
+
+    def fit(self, X):
+        while self.seed >= 3 and Path("gate").exists():
+            time.sleep(0.05)
+        FATES[self.fate]()
+        self.labels_ = np.random.randint(5, size=X.shape[0])
+
+
+@hookimpl
+def dendsom_clusterers():
+    yield Clusterer(name="fated", parameters=Settings, build=lambda s, c: Fated(s.fate, c))

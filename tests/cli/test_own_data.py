@@ -1,0 +1,47 @@
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+NAMES = np.array(["zero", "one", "two", "three", "four", "five", "six"])
+
+
+def test_each_format_runs_and_no_class_is_dropped(dendsom, digits):
+    kept, folder = digits.train_y < 7, dendsom.folder
+    images, labels = (digits.train_x[kept, 0] * 255).astype(np.uint8), digits.train_y[kept]
+    for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+        (place := folder / "Digits" / NAMES[label]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).convert("L" if number % 2 else "RGB").save(place / f"{number}.PNG")
+    (folder / "Digits/.DS_Store").touch()
+    np.savez(folder / "gapped.npz", images=images, labels=1 + 3 * labels)
+    table = pd.DataFrame(images.reshape(-1, 64) / 255).add_prefix("p").assign(Digit=NAMES[labels])
+    table.to_parquet(folder / "table.parquet")
+    table.to_csv(folder / "table.tsv", sep="\t")
+    text = table.to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n\r\n")
+    (folder / "excel.CSV").write_text(f"My digits\n{text}", encoding="utf-8-sig")
+
+    paths = ["Digits", "gapped.npz", "table.parquet", "table.tsv", "excel.CSV"]
+    flags = "--label-column digit --method som --method dendsom --scenario class --tasks 3"
+    said = dendsom(f"run {flags} " + " ".join(f"--dataset {folder / p}" for p in paths)).stderr
+    assert said.count("no test split, so a fixed fifth of each class is held out") == 5
+    assert said.count("it needs images, and the samples are rows of features") == 3
+    rows = dendsom.rows()
+    assert {row["dataset"] for row in rows} == {"Digits/", *paths[1:]}
+    assert [float(row["accuracy"]) > 60 for row in rows] == [True] * 7
+    assert len({row["fingerprint"] for row in rows if row["dataset"] in paths[2:]}) == 1
+    assert all(str(folder) not in file.read_text() for file in folder.glob("results/*/*"))
+
+
+def test_a_broken_file_is_one_line_with_its_row(dendsom):
+    (dendsom.folder / "bad.csv").write_text("a,label\n1,x\n\noops,y\n")
+    [line] = dendsom("run --dataset bad.csv", status=2).stderr.splitlines()
+    assert "bad.csv, row 4, column 'a': 'oops' is not a finite number" in line
+    assert "'absent.csv' does not exist" in dendsom("run --dataset absent.csv", status=2).stderr
+
+
+def test_the_paths_of_a_suite_file_start_from_its_folder(dendsom, fated):
+    (study := dendsom.folder / "study").mkdir()
+    (dendsom.folder / "fated.py").rename(study / "fated.py")
+    np.savez(study / "data.npz", x=np.eye(20), y=np.arange(20) % 2)
+    (study / "suite.toml").write_text("datasets = 'data.npz'\nmethods = 'fated.py'")
+    done = dendsom("run study/suite.toml --scenario regular --dry-run")
+    assert done.stdout.startswith("data.npz, regular")

@@ -1,0 +1,102 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dendsom_avalanche import run_suite
+
+ROOT = Path(__file__).parents[2]
+GUIDE = re.findall("```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
+
+
+def test_a_new_plugin_installs_passes_its_test_and_is_ranked_with_no_edit(dendsom):
+    assert "pip install" in dendsom("new-plugin My_idea-2").stdout
+    offline = "--no-deps --no-build-isolation --no-index --target ."
+    for program, arguments in [
+        ("pip", f"install {offline} ./My_idea-2"),
+        ("pytest", "-p no:cacheprovider My_idea-2/tests"),
+    ]:
+        process = dendsom.start(arguments, program)
+        said = process.communicate()
+        assert process.returncode == 0, said
+    assert "1 passed" in said[0]
+    dendsom("run --method My_idea-2 --scenario class")
+    assert "| 1 | My_idea-2 | 9" in (dendsom.folder / "results/leaderboard.md").read_text()
+    assert "is taken" in dendsom("new-plugin My_idea-2", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("../up", "letters, digits and hyphens"), ("mine", "exists already")]
+)
+def test_a_new_plugin_overwrites_nothing(dendsom, name, message):
+    (dendsom.folder / "mine").mkdir()
+    assert message in dendsom(f"new-plugin {name}", status=2).stderr
+    assert [path.name for path in dendsom.folder.rglob("*")] == ["mine"]
+
+
+def test_the_examples_of_the_guide(dendsom):
+    *plugins, test, notebook = GUIDE
+    names = [re.match(r"# (\w+\.py)", source)[1] for source in plugins]
+    for name, source in zip(names, plugins, strict=True):
+        (dendsom.folder / name).write_text(source)
+    guide = (ROOT / "docs/plugins.md").read_text().replace("\\\n", "")
+    dendsom(re.search("^dendsom (run .*--plugin .*)", guide, re.MULTILINE)[1])
+    rows = dendsom.rows()
+    assert {row["method"] for row in rows} == {"naive-bayes", "sgd"}
+    for row in rows:
+        assert row["dataset"] == "wine"
+        assert float(row["worst_task"]) <= float(row["accuracy"])
+
+    script = f"{test}\ntest_naive_bayes()\n{notebook}\nassert table.accuracy.min() > 75"
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=dendsom.folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "naive-bayes" in done.stdout
+
+
+def test_check_passes_an_avalanche_strategy_and_names_a_fault(dendsom):
+    (dendsom.folder / "sgd.py").write_text(GUIDE[1])
+    assert dendsom("check sgd.py").stdout.count("ok  ") == 15
+    done = dendsom("check sgd.py --set learning_rate=1e30", status=1)
+    assert "FAILED  sgd runs (class): FloatingPointError: the model diverged" in done.stdout
+    assert "Traceback" in done.stderr
+
+
+def test_a_diverged_model_is_a_failure_and_not_a_score(dendsom):
+    done = dendsom("run --method naive --scenario class --set learning_rate=1e30", status=1)
+    assert "the model diverged" in done.stderr
+    assert dendsom.rows()[0]["accuracy"] == ""
+
+
+def test_a_plugin_that_takes_a_name_is_set_aside(dendsom, fated):
+    source = (dendsom.folder / "fated.py").read_text()
+    dendsom.install("usurper", source.replace('name="fated"', 'name="k-means"'))
+    said = dendsom("run --method k-means --scenario regular").stderr
+    assert "of usurper was not loaded: the clusterer name 'k-means' is taken by dendsom" in said
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [("1 +", "SyntaxError"), ("def dendsom_methods(): ...", "missing its @hookimpl")],
+)
+def test_a_file_that_was_asked_for_must_load(dendsom, source, message):
+    (dendsom.folder / "mine.py").write_text(source)
+    assert re.search(f"mine.py: .*{message}", dendsom("run --method mine.py", status=2).stderr)
+
+
+def test_a_notebook_sees_each_edit_of_a_file(dendsom, fated, monkeypatch):
+    monkeypatch.chdir(dendsom.folder)
+
+    def run():
+        return run_suite(methods=Path("fated.py"), scenarios="regular", seeds=2).iloc[0]
+
+    assert run().clusters == run().clusters == 5
+    assert len(dendsom.records()) == 2
+    file = Path("fated.py")
+    file.write_text(file.read_text().replace("randint(5", "randint(7"))
+    assert run().clusters == 7
+    file.write_text(file.read_text().replace("randint(7", "randint(0"))
+    assert "ValueError" in run().errors[0]

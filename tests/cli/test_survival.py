@@ -1,0 +1,129 @@
+"""Nothing is lost, whatever happens to a command or to one of its runs."""
+
+import os
+import signal
+import sys
+
+import psutil
+import pytest
+
+from tests.command import wait_until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sends Linux's signals")
+
+
+def start_and_hold(dendsom, command, **environment):
+    """Three runs are done, and the fourth is under way."""
+    (dendsom.folder / "gate").touch()
+    process = dendsom.start(f"{command} --seeds 6", **environment)
+    wait_until(lambda: len(dendsom.records()) == 3)
+    return process
+
+
+def assert_only_the_rest_is_done(dendsom, command):
+    (dendsom.folder / "gate").unlink(missing_ok=True)
+    kept = dendsom.records()
+    assert "3 runs to do, 3 already done" in dendsom(f"{command} --seeds 6").stderr
+    records = dendsom.records()
+    assert sorted(record.run.seed for record in records if record.result) == [*range(6)]
+    assert all(record in records for record in kept)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])
+def test_a_stopped_command_keeps_its_runs_and_leaves_nothing_behind(dendsom, fated, how):
+    (scratch := dendsom.folder / "tmp").mkdir()
+    process = start_and_hold(dendsom, fated, TMPDIR=str(scratch))
+    children = psutil.Process(process.pid).children()
+    if how == "ctrl-c":
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate()[1]
+        assert process.returncode == 130
+        assert "Finished runs are kept" in said
+        assert "Traceback" not in said
+    else:
+        process.kill()
+        process.communicate()
+    wait_until(lambda: all(map(is_gone, children)), seconds=20)
+    assert children
+    assert not list(scratch.iterdir())
+    assert_only_the_rest_is_done(dendsom, fated)
+
+
+def test_a_disk_that_fills_in_mid_record(dendsom, fated):
+    process = start_and_hold(dendsom, fated)
+    [file] = dendsom.folder.glob("results/records/*")
+    room = file.stat().st_size + 100
+    psutil.Process(process.pid).rlimit(psutil.RLIMIT_FSIZE, (room, room))
+    (dendsom.folder / "gate").unlink()
+    assert "cannot write results to results" in process.communicate()[1]
+    assert (process.returncode, file.stat().st_size) == (2, room)
+    assert_only_the_rest_is_done(dendsom, fated)
+
+
+def test_two_commands_share_a_folder(dendsom, fated):
+    first = start_and_hold(dendsom, fated)
+    dendsom("run --method k-means --scenario regular")
+    (dendsom.folder / "gate").unlink()
+    first.communicate()
+    assert first.returncode == 0
+    page = (dendsom.folder / "results/leaderboard.md").read_text()
+    assert "| k-means |" in page
+    assert "| fated |" in page
+    assert len(dendsom.records()) == 7
+
+
+def test_each_run_fails_alone_and_with_its_cause(dendsom, fates):
+    command, causes = fates
+    done = dendsom(f"{command} --jobs 2", status=1)
+    assert "7 runs failed" in done.stderr
+    records = {record.run.entry.parameters["fate"]: record for record in dendsom.records()}
+    assert records.keys() == causes.keys()
+    assert records.pop("fine").result
+    for fate, record in records.items():
+        assert causes[fate] in record.error
+        assert record.error in done.stderr
+    for fate in ("raises", "segfaults", "hangs"):
+        log = dendsom.folder / "results/failures" / f"{records[fate].run.key}.txt"
+        assert "fated.py" in log.read_text()
+
+
+def test_workers_are_reused_and_threads_are_shared_out(dendsom, fated):
+    dendsom(f"{fated} --seeds 12 --jobs 2 --threads 1000")
+    starts = [line.split() for line in (dendsom.folder / "started").read_text().splitlines()]
+    processes, _, blas, threads = map(set, zip(*starts, strict=True))
+    assert len(processes) == 2
+    assert blas == {"1"}
+    assert 1 <= int(*threads) <= max(1, os.cpu_count() // 2)
+
+
+def test_a_dry_run_lists_what_is_left_and_does_nothing(dendsom, fated):
+    assert "  fated: 2 to do, 0 done" in dendsom(f"{fated} --seeds 2 --dry-run").stdout
+    assert not (dendsom.folder / "results").exists()
+    dendsom(f"{fated} --seeds 2")
+    lines = dendsom(f"{fated} --method k-means --seeds 5 --dry-run").stdout.splitlines()
+    assert lines[1:] == ["  fated: 3 to do, 2 done", "  k-means: 5 to do, 0 done"]
+    assert len(dendsom.records()) == 2
+
+
+def test_records_of_a_newer_format_are_refused_and_left_alone(dendsom, fated):
+    (newer := dendsom.folder / "results/records").mkdir(parents=True)
+    (newer / "a.jsonl").write_text('{"dendsom_records": 2}\n')
+    assert "has format 2, and this version reads 1; upgrade" in dendsom(fated, status=2).stderr
+    assert [path.name for path in newer.iterdir()] == ["a.jsonl"]
+
+
+@pytest.mark.parametrize(
+    "arguments", ["--seeds 1000000000", "--set map_shape=100000", "--dataset huge.csv"]
+)
+def test_what_is_beyond_a_limit_is_refused(dendsom, arguments):
+    with (dendsom.folder / "huge.csv").open("w") as file:
+        file.truncate(1 << 34)
+    assert "beyond the limit" in dendsom(f"run --method som {arguments}", status=2).stderr
+    assert not (dendsom.folder / "results").exists()
