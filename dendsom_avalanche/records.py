@@ -71,6 +71,10 @@ class Run(_Frozen):
     threads: int
 
     @property
+    def row_key(self) -> str:
+        return self.key.rpartition("-")[0]
+
+    @property
     def cell(self) -> tuple[str, str, int]:
         return self.setting.identity, self.entry.identity, self.seed
 
@@ -93,8 +97,18 @@ class Record(_Frozen):
 
 
 def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:
-    """The latest record of each seed of each row."""
-    return {record.run.cell: record for record in sorted(records, key=lambda r: r.finished)}
+    """The latest record of each seed of each row, but only those of the row's latest code.
+
+    A failure does not displace a result of the same key: that would come out the same again.
+    """
+    found: dict[tuple[str, str, int], Record] = {}
+    code: dict[tuple[str, str], str] = {}
+    for record in sorted(records, key=lambda r: r.finished):
+        cell = record.run.cell
+        code[cell[:2]], before = record.run.row_key, found.get(cell)
+        if record.result or not (before and before.result and before.run.key == record.run.key):
+            found[cell] = record
+    return {cell: record for cell, record in found.items() if record.run.row_key == code[cell[:2]]}
 
 
 @lru_cache(maxsize=1 << 16)  # A sweep asks for the same few, once for each of its runs.

@@ -11,7 +11,8 @@ from dendsom_avalanche.experiments.quiet import quiet_avalanche
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import Dataset, installed, plugin_files
 from dendsom_avalanche.runner.attempt import Failure, attempt, set_up
-from dendsom_avalanche.runner.datasets import Datasets
+from dendsom_avalanche.runner.datasets import Datasets, public_name
+from dendsom_avalanche.runner.entries import resolve_choices
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.suite import Suite
 
@@ -51,11 +52,12 @@ def findings(
         report_broken_plugins()
         plan = make_plan(suite, overrides, datasets)
         planned = {(run.entry.method, run.setting.scenario) for run in plan.runs}
-        for name in dict(planned):
-            for scenario in installed().methods[name].scenarios:
-                if (name, scenario) not in planned:
-                    why = next((w for who, w in plan.skipped.items() if scenario in who), None)
-                    yield Finding(name, scenario, "runs", why or "there is no such scenario")
+        for choice in resolve_choices(suite, installed().methods, {}):
+            for scenario in installed().methods[choice.name].scenarios:
+                if (choice.name, scenario) not in planned:
+                    who = f"{choice.name} on {public_name(dataset)}, {scenario}"
+                    why = plan.skipped.get(who, "there is no such scenario")
+                    yield Finding(choice.name, scenario, "runs", why)
         for run in plan.runs:
             yield from _findings_of(run, plan.datasets[run.setting.fingerprint])
 

@@ -131,6 +131,8 @@ def _assign(estimator: Any, x: Any) -> tuple[np.ndarray, dict[str, float]]:
     """Each sample's cluster, and the measures that need the method's own prototypes."""
     if hasattr(estimator, "match"):
         winners, runners_up, distances = estimator.match(x)
+        if not np.isfinite(distances).all():
+            raise FloatingPointError("the model diverged: its distances are NaN or infinite")
         measures = prototype_measures(distances)
         if hasattr(estimator, "are_neighbours"):
             measures["topographic_error"] = topographic_error(

@@ -1,17 +1,15 @@
 """The file of a saved model: an .npz of plain arrays, with a JSON tree that refers to them."""
 
 import json
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from scipy import sparse
 
 from dendsom_avalanche.errors import InputError, one_line
-from dendsom_avalanche.files import replacing
+from dendsom_avalanche.files import check_format, check_size, open_npz, replacing
 from dendsom_avalanche.kernels.devices import is_on_gpu, to_host
 
 FORMAT = 1
@@ -49,38 +47,26 @@ def write(path: Path, model: Any) -> None:
         return {"array": name}
 
     tree = json.dumps(encode(model)).encode()
-    _check_bytes(path, sum(array.nbytes for array in arrays.values()))
+    check_size(path, sum(array.nbytes for array in arrays.values()), MOST_BYTES)
     with replacing(path) as file:
         np.savez(file, dendsom_model=FORMAT, tree=np.frombuffer(tree, np.uint8), **arrays)
 
 
 def read(path: Path, make_learner: Callable[[Any], Any]) -> Any:
-    try:
-        with ZipFile(path) as archive:
-            _check_bytes(path, sum(member.file_size for member in archive.infolist()))
-        with np.load(path, allow_pickle=False) as arrays:
-            if "dendsom_model" not in arrays:
-                raise InputError(f"{path} is not a saved model: it names no format")
-            if (found := arrays["dendsom_model"].item()) != FORMAT:
-                raise InputError(
-                    f"{path} has format {found}, and this version reads {FORMAT}; upgrade"
-                )
-            decoders = _DECODERS | {"array": arrays.__getitem__, "learner": make_learner}
+    with open_npz(path, MOST_BYTES) as arrays:
+        if "dendsom_model" not in arrays:
+            raise InputError(f"{path} is not a saved model: it names no format")
+        check_format(path, arrays["dendsom_model"].item(), FORMAT)
+        decoders = _DECODERS | {"array": arrays.__getitem__, "learner": make_learner}
 
-            def decode(tagged: dict[str, Any]) -> Any:
-                [(kind, content)] = tagged.items()
-                return decoders[kind](content)
+        def decode(tagged: dict[str, Any]) -> Any:
+            [(kind, content)] = tagged.items()
+            return decoders[kind](content)
 
+        try:
             return json.loads(arrays["tree"].tobytes(), object_hook=decode)
-    except (BadZipFile, EOFError, LookupError, TypeError, ValueError, zlib.error) as error:
-        if isinstance(error, InputError) and str(path) in str(error):
-            raise
-        raise InputError(f"{path} is not a whole saved model ({one_line(error)})") from error
-
-
-def _check_bytes(path: Path, size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"{path} would take {size:,} bytes, beyond the limit of {MOST_BYTES:,}")
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not a whole saved model ({one_line(error)})") from error
 
 
 def _generator(state: tuple[Any, ...]) -> np.random.RandomState:

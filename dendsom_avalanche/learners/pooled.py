@@ -23,7 +23,7 @@ from dendsom_avalanche.learners.discriminant import Discriminant
 from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.image_shapes import check_patch, image_of
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
-from dendsom_avalanche.learners.samples import as_floats, check_samples
+from dendsom_avalanche.learners.samples import check_samples, scaled
 
 MOST_FEATURES = 32_768
 MOST_PATCH_INPUTS = 4096
@@ -183,7 +183,7 @@ class PooledSOMClassifier(StreamClassifier):
         xp = cupy() if resolve_device(self.device) == "cuda" else np
         for start in range(0, samples.shape[0], _CHUNK_IMAGES):
             rows = slice(start, start + _CHUNK_IMAGES)
-            images = as_floats(xp.asarray(samples[rows]), np.float32)
+            images = scaled(xp.asarray(samples[rows]), np.float32)
             yield rows, images.reshape(images.shape[0], -1)
 
     def _state(self) -> dict[str, Any]:

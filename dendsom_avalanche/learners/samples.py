@@ -85,9 +85,9 @@ def chunks(
         if not is_sparse:
             chunk = chunk.reshape(chunk.shape[0], -1)
         if origin is not None:
-            chunk = shifted(as_floats(chunk, np.float64), origin)
+            chunk = shifted(scaled(chunk, np.float64), origin)
         if is_sparse:
-            yield rows, _canonical(as_floats(chunk, np.float32))
+            yield rows, _canonical(scaled(chunk, np.float32))
         else:
             dtype = np.uint8 if chunk.dtype == np.uint8 else np.float32
             yield rows, namespace(chunk).ascontiguousarray(chunk, dtype)
@@ -102,7 +102,7 @@ def shifted(rows: Any, origin: np.ndarray | None) -> Any:
     return rows - sparse.csr_array(np.ones((rows.shape[0], 1))) @ sparse.csr_array(origin[None])
 
 
-def as_floats(rows: Any, dtype: type) -> Any:
+def scaled(rows: Any, dtype: type) -> Any:
     floats = rows.astype(dtype, copy=False)
     if rows.dtype == np.uint8:
         values = floats.data if sparse.issparse(floats) else floats

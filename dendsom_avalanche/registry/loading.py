@@ -47,6 +47,17 @@ class Catalogue(dict[str, Kind], Generic[Kind]):
     def origin(self, name: str) -> Origin:
         return self.origins[self[name].name]
 
+    @contextmanager
+    def calling(self, name: str) -> Iterator[None]:
+        """Tell in one line whose fault it is if a declaration's own code raises."""
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            owner = f"the {self.kind} {name} of {self.origin(name).package}"
+            raise InputError(f"{owner} failed: {one_line(error)}") from error
+
     def vet(self, offers: list[Any], origin: Origin) -> None:
         origins = dict(self.origins)
         for offer in offers:

@@ -54,7 +54,9 @@ def attempt(
             experiment = _prepare(cohort, dataset)
             on_start()
             return Success(experiment(), describe_machine(cohort[0].device))
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         return Failure.of(error)
 
 

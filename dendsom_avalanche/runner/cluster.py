@@ -54,6 +54,7 @@ class Cluster:
     def close(self) -> None:
         if self._client.status == "running":
             with suppress(OSError):
+                self._client.cancel(list(self._sent.values()))  # And so all runs that need them.
                 self._client.run(_dismiss, self._command, on_error="ignore")
         self._client.close()
 

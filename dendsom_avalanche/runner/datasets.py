@@ -18,14 +18,15 @@ class Datasets:
 
     def load(self, name: str, scored_on: str = "test", reading: Reading = Reading()) -> Dataset:
         if (name, reading) not in self._whole:
-            path = path_of(name)
-            self._whole[name, reading] = (
-                read_dataset(path, reading)
-                if path
-                else installed().datasets[name].load(self._data_dir)
-            )
+            self._whole[name, reading] = self._read(name, reading)
         dataset = self._whole[name, reading]
         return dataset.for_validation() if scored_on == "validation" else dataset
+
+    def _read(self, name: str, reading: Reading) -> Dataset:
+        if path := path_of(name):
+            return read_dataset(path, reading)
+        with installed().datasets.calling(name):
+            return installed().datasets[name].load(self._data_dir)
 
 
 def path_of(name: str) -> Path | None:

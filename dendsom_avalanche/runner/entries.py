@@ -13,7 +13,7 @@ EVERY_METHOD = "all"
 
 
 def resolve_choices(
-    suite: Suite, methods: Catalogue[Contender], overrides: Mapping[str, Any]
+    suite: Suite, methods: Catalogue[Any], overrides: Mapping[str, Any]
 ) -> list[MethodChoice]:
     """`overrides` maps "parameter" or "method.parameter" to a value that beats the suite's."""
     presets = {preset for method in methods.values() for preset in method.presets}
@@ -44,7 +44,7 @@ def resolve_choices(
     return choices
 
 
-def _named(name: str, methods: Catalogue[Contender]) -> list[Contender]:
+def _named(name: str, methods: Catalogue[Any]) -> list[Contender]:
     if not is_plugin_file(name):
         return list(methods.values()) if name == EVERY_METHOD else [methods[name]]
     module = PluginFile.read(name).module

@@ -73,13 +73,14 @@ def make_plan(
             method, place = contenders[choice.name], Place(name, problem.scenario, number)
             try:
                 check_suitable(method, protocol, problem)
-                if searching:
-                    choice = with_declared_grid(choice, method, problem)
-                    _check_count(len(plan.runs) + (len(rows) + choice.size) * suite.seeds)
-                candidates = [
-                    (values, make_entry(method, problem, suite.preset, values, search))
-                    for values, search in _settings_to_run(choice, place, winners)
-                ]
+                with contenders.calling(method.name):
+                    if searching:
+                        choice = with_declared_grid(choice, method, problem)
+                        _check_count(len(plan.runs) + (len(rows) + choice.size) * suite.seeds)
+                    candidates = [
+                        (values, make_entry(method, problem, suite.preset, values, search))
+                        for values, search in _settings_to_run(choice, place, winners)
+                    ]
             except Unsuitable as reason:
                 who = f"{method.name} on {setting.dataset}, {setting.scenario}"
                 plan.skipped[who] = str(reason)

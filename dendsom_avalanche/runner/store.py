@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.files import replacing
+from dendsom_avalanche.files import check_format, replacing
 from dendsom_avalanche.records import Record, Run, canonical, newest
 from dendsom_avalanche.runner.machine import describe_machine
 
@@ -117,5 +117,4 @@ def _check_header(header: Any, path: Path) -> None:
     found = header.get("dendsom_records") if isinstance(header, dict) else None
     if found is None:
         raise InputError(f"{path} is not a file of records: its first line names no format")
-    if found != FORMAT:
-        raise InputError(f"{path} has format {found}, and this version reads {FORMAT}; upgrade")
+    check_format(path, found, FORMAT)

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 
 from dendsom_avalanche.data.own import Reading
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.registry import Parameters, PluginFile
+from dendsom_avalanche.registry import Parameters, PluginFile, installed
 from dendsom_avalanche.runner.grid import Axis
 
 BUDGETS = {"one-pass": None, "papers": 2000}
@@ -134,9 +134,15 @@ def load_suite(
         values["methods"] = [
             choice
             for name in _listed(flags["methods"])
-            for choice in [c for c in suite.methods if c.name == name] or [name]
+            for choice in [c for c in suite.methods if _is_same(c.name, name)] or [name]
         ]
     return Suite.parse(values, "suite")
+
+
+def _is_same(method: str, other: Any) -> bool:
+    if is_plugin_file(method) and isinstance(other, str):
+        return Path(method).resolve() == Path(other).expanduser().resolve()
+    return method == other
 
 
 def _seen_from(folder: Path, suite: Suite) -> Suite:
@@ -145,8 +151,10 @@ def _seen_from(folder: Path, suite: Suite) -> Suite:
     def path(name: str) -> str:
         return str(folder.absolute() / Path(name).expanduser())
 
-    def dataset(name: str) -> str:  # A bare word is the name of an installed one.
-        return path(name) if Path(name).suffix or Path(name).name != name else name
+    def dataset(name: str) -> str:
+        return (
+            path(name) if name not in installed().datasets and Path(path(name)).exists() else name
+        )
 
     methods = [
         choice.model_copy(update={"name": path(choice.name)})

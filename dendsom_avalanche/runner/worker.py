@@ -1,13 +1,12 @@
 """The inside of a worker process."""
 
+import ctypes
 import faulthandler
 import os
-import shutil
 import signal
-import threading
-import time
+import sys
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import joblib
@@ -18,6 +17,7 @@ from dendsom_avalanche.registry import Dataset, PluginFile, installed, plugin_fi
 from dendsom_avalanche.runner.attempt import Failure, Success, attempt
 from dendsom_avalanche.runner.keys import Versions
 
+_PR_SET_PDEATHSIG = 1
 _own_versions = Versions()
 
 
@@ -30,17 +30,16 @@ class Terms:
     timeout: float | None
 
 
-def start(parent: int, scratch: Path) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it even if it is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        shutil.rmtree(scratch, ignore_errors=True)
-        os._exit(1)
-
+def start(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and on Linux do not outlive it, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform == "linux":
+        end_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
+        end_with_parent()
+        # A fork that outlived this process would hold its pipes open, and so hide its death.
+        os.register_at_fork(after_in_child=end_with_parent)
+    if os.getppid() != parent:
+        os._exit(1)
 
 
 def work(cohort: list[Run], data: Path, terms: Terms, last_words: Path) -> Success | Failure:

@@ -5,10 +5,11 @@ import re
 import threading
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import TemporaryDirectory
 
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky.backend import resource_tracker
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.records import Run
@@ -27,6 +28,7 @@ class Workers:
         self._terms, self._lock, self._closed = terms, threading.Lock(), False
         self._scratch = TemporaryDirectory(prefix="dendsom-", dir=scratch_in)
         self._folder = Path(self._scratch.name)
+        resource_tracker.register(self._scratch.name, "folder")  # In case of a kill.
         self._processes: dict[int, ProcessPoolExecutor] = {}
 
     def do(self, cohort: list[Run], dataset: Dataset) -> list[Ending]:
@@ -38,6 +40,7 @@ class Workers:
             for process in self._processes.values():
                 process.shutdown(kill_workers=True)
             self._scratch.cleanup()
+            resource_tracker.unregister(self._scratch.name, "folder")
 
     def _shared(self, dataset: Dataset) -> Path:
         path = self._folder / dataset.fingerprint
@@ -47,8 +50,7 @@ class Workers:
                     Path(joblib.dump(dataset, path.with_suffix(".part"))[0]).rename(path)
                 except OSError as error:
                     raise InputError(
-                        f"cannot put the dataset in {gettempdir()} for the workers: {error}; "
-                        "make room, or name another folder in TMPDIR"
+                        f"cannot put the dataset in {self._folder.parent} for the workers: {error}"
                     ) from error
         return path
 
@@ -76,7 +78,7 @@ class Workers:
                     max_workers=1,
                     timeout=_IDLE_SECONDS,
                     initializer=worker.start,
-                    initargs=(os.getpid(), self._folder),
+                    initargs=(os.getpid(),),
                     env=_ONE_THREAD,
                 )
             return self._processes[thread]

@@ -68,6 +68,8 @@ class ClassifierModule(torch.nn.Module):
             classes, scores = self._scores(
                 self._inputs(x if len(rows) == len(x) else x[rows]), task
             )
+            if np.isneginf(scores).all():
+                raise FloatingPointError("the model diverged: all its scores are minus infinity")
             scores = scores[:, np.searchsorted(classes, labels + task * self._task_step)]
             outputs[rows] = -np.inf
             outputs[np.ix_(rows, labels)] = np.maximum(scores, np.finfo(np.float32).min)

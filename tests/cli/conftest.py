@@ -20,6 +20,7 @@ def fates(dendsom, fated):
         "vanishes": "it crashed its worker (EXIT(7))",
         "segfaults": "it crashed its worker (SIGSEGV)",
         "is-killed": "its worker was killed (SIGKILL), most likely for lack of memory",
+        "forks": "it crashed its worker (SIGABRT)",
         "overeats": "MemoryError: Unable to allocate 8.00 PiB",
         "hangs": "it passed the timeout of 4 s",
         "fine": None,

@@ -1,6 +1,7 @@
 """A plugin file whose runs end as they are told. It clusters, which spares loading torch."""
 
 import ctypes
+import multiprocessing
 import os
 import signal
 import sys
@@ -12,6 +13,13 @@ from threadpoolctl import threadpool_info
 
 from dendsom_avalanche.registry import Clusterer, Parameters, hookimpl
 
+
+def fork_and_crash():
+    multiprocessing.get_context("fork").Process(target=time.sleep, args=[1000]).start()
+    time.sleep(0.5)
+    os.abort()
+
+
 FATES = {
     "fine": lambda: None,
     "raises": lambda: 1 / 0,
@@ -19,6 +27,7 @@ FATES = {
     "vanishes": lambda: os._exit(7),
     "segfaults": lambda: ctypes.string_at(0),
     "is-killed": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "forks": fork_and_crash,
     "overeats": lambda: np.ones(1 << 50),
     "hangs": lambda: sum(range(1 << 60)),  # It never lets go of the interpreter.
 }

@@ -55,7 +55,7 @@ def test_a_crash_there_fails_alone_too(dendsom, cluster, fates):
     dendsom(f"{command} --scheduler {cluster.address}", status=1)
     errors = {record.run.entry.parameters["fate"]: record.error for record in dendsom.records()}
     assert errors.pop("fine") is None
-    assert [causes[fate] in error for fate, error in errors.items()] == [True] * 7
+    assert [causes[fate] in error for fate, error in errors.items()] == [True] * 8
 
 
 def test_a_worker_with_other_code_or_none_gives_no_result(dendsom, cluster, fated):

@@ -42,6 +42,8 @@ def test_the_paths_of_a_suite_file_start_from_its_folder(dendsom, fated):
     (study := dendsom.folder / "study").mkdir()
     (dendsom.folder / "fated.py").rename(study / "fated.py")
     np.savez(study / "data.npz", x=np.eye(20), y=np.arange(20) % 2)
-    (study / "suite.toml").write_text("datasets = 'data.npz'\nmethods = 'fated.py'")
-    done = dendsom("run study/suite.toml --scenario regular --dry-run")
+    method = "[[methods]]\nname = 'fated.py'\nparameters.fate = 'raises'"
+    (study / "suite.toml").write_text("datasets = 'data.npz'\n" + method)
+    done = dendsom("run study/suite.toml --method study/fated.py --scenario regular --dry-run")
+    assert "fated (fate=raises)" in done.stdout
     assert done.stdout.startswith("data.npz, regular")

@@ -89,14 +89,25 @@ def test_a_file_that_was_asked_for_must_load(dendsom, source, message):
 
 def test_a_notebook_sees_each_edit_of_a_file(dendsom, fated, monkeypatch):
     monkeypatch.chdir(dendsom.folder)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
 
-    def run():
-        return run_suite(methods=Path("fated.py"), scenarios="regular", seeds=2).iloc[0]
+    def run(seeds=2):
+        return run_suite(methods=Path("fated.py"), scenarios="regular", seeds=seeds).iloc[0]
 
+    file, helper = Path("fated.py"), Path("fated_helper.py")
+    helper.write_text("CLUSTERS = 5")
+    file.write_text(
+        "import fated_helper\n" + file.read_text().replace("(5", "(fated_helper.CLUSTERS")
+    )
     assert run().clusters == run().clusters == 5
     assert len(dendsom.records()) == 2
-    file = Path("fated.py")
-    file.write_text(file.read_text().replace("randint(5", "randint(7"))
-    assert run().clusters == 7
-    file.write_text(file.read_text().replace("randint(7", "randint(0"))
+    helper.write_text("CLUSTERS = 12")
+    assert run(seeds=1).clusters == 12  # The other seed is stale, and is not averaged in.
+    file.write_text(file.read_text().replace("randint(", "randint(0 * "))
     assert "ValueError" in run().errors[0]
+
+
+def test_a_plugin_that_raises_while_the_suite_is_planned_is_named(dendsom, fated):
+    file = dendsom.folder / "fated.py"
+    file.write_text(file.read_text().replace("parameters=", "defaults=len, parameters="))
+    assert "error: the clusterer fated of fated.py failed: TypeError" in dendsom(fated, 2).stderr

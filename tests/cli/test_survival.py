@@ -82,7 +82,7 @@ def test_two_commands_share_a_folder(dendsom, fated):
 def test_each_run_fails_alone_and_with_its_cause(dendsom, fates):
     command, causes = fates
     done = dendsom(f"{command} --jobs 2", status=1)
-    assert "7 runs failed" in done.stderr
+    assert "8 runs failed" in done.stderr
     records = {record.run.entry.parameters["fate"]: record for record in dendsom.records()}
     assert records.keys() == causes.keys()
     assert records.pop("fine").result

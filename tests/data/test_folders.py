@@ -34,8 +34,17 @@ def test_splits_in_any_case_inside_a_wrapper_with_stray_files(tmp_path):
     dataset = read_dataset(tmp_path)
     assert dataset.classes[dataset.train_y].tolist() == [10, 10, 9, 9]
     assert_array_equal(dataset.test_x, [[GREY]] * 2)
-    assert "left out: 2," in dataset.remarks[0]
-    assert "2 validation samples are not used" in dataset.remarks[1]
+    assert "left out: 2," in dataset.remarks[1]
+    assert "2 validation samples are not used" in dataset.remarks[2]
+
+
+def test_splits_with_longer_names_are_not_taken_for_classes(tmp_path):
+    lay_out(tmp_path / "a", "training_set/cat", "training_set/dog", "seg_test/seg_test/dog")
+    summary = "4 training and 2 test samples of 1x3x4 values, in 2 classes: cat, dog."
+    assert read_dataset(tmp_path / "a").remarks == [summary]
+    lay_out(tmp_path / "b", "train", "test")
+    with pytest.raises(InputError, match="is in no folder of a class"):
+        read_dataset(tmp_path / "b")
 
 
 def test_a_class_may_be_called_train(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dendsom_avalanche.data import Dataset
-from dendsom_avalanche.data.own import Reading, found, read_dataset
+from dendsom_avalanche.data.own import Reading, arrays, found, read_dataset
 from dendsom_avalanche.errors import InputError
 
 X = np.float32([[0.5, 1], [-2.25, 30], [1.125, 5], [4, 6], [7, 8], [9, 1e3]])
@@ -54,11 +54,18 @@ def test_text_reads_alike(read, text):
     assert_same(read(text))
 
 
+def test_a_label_that_is_spelt_like_a_header_stays_a_label(read):
+    labels = ["n", "y"] * 3
+    assert_same(read(FRAME.assign(label=labels).to_csv()), Dataset.from_samples(X, labels))
+
+
 def test_columns_can_be_chosen(read):
     text = FRAME.rename(columns={"label": "kind"}).assign(note="n", target=1).to_csv(index=False)
     dataset = read(text, label_column="Kind", ignore_columns=("note",))
     assert_same(dataset)
     assert "Not taken as features: target." in dataset.remarks
+    with pytest.raises(InputError, match="to ignore: 'not'; did you mean 'note'"):
+        read(text, label_column="Kind", ignore_columns=("not",))
 
 
 def test_accents_are_one_class_however_they_are_composed_and_letters_two(read):
@@ -67,9 +74,9 @@ def test_accents_are_one_class_however_they_are_composed_and_letters_two(read):
 
 
 def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
-    dataset = read("on,y\n" + "True,10\nFALSE,2.0\nTrue,10.0\nfalse,2\n")
+    dataset = read("on,y\n" + "True,10\nFALSE,2.0\nfalse,1.000e+01\ntrue,2\n")
     assert dataset.classes.tolist() == [2, 10]
-    assert_array_equal(dataset.train_x[:, 0], dataset.train_y)
+    assert sorted([*dataset.train_x[:, 0], *dataset.test_x[:, 0]]) == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -96,6 +103,10 @@ def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
         ("a,y\n1,0.1\n2,0.2\n3,0.7\n", "3 samples have 3 labels"),
         ("a,y\n1,x\n2,x\n", "all samples are of one class"),
         ("a,y,split\n1,x,trian\n", "row 2: the split is 'trian'"),
+        ("1,2,n\n3,4,y\n5,6,n\n", "no column named label"),
+        ("a,y\n1,1\n2,NA\n3,2\n", "the label of sample 2 is missing"),
+        ("a,ClassId,label\n1,5,x\n2,5,x\n4,0,z\n7,0,z\n", "'classid' has one value for each"),
+        ("n,y\n" + "".join(f"{n},{n // 15}\n" for n in range(30)), "'n' counts the rows"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -110,7 +121,7 @@ def test_what_is_broken_or_ambiguous_is_named(read, text, message):
 def test_a_column_of_splits(read, last, remark):
     dataset = read(FRAME.assign(Split=["train"] * 4 + [last] * 2).to_csv(index=False))
     assert_same(dataset, Dataset(X[:4], Y[:4], X[4:], Y[4:]))
-    assert [remark in said for said in dataset.remarks] == [True] * bool(remark)
+    assert [remark in said for said in dataset.remarks[1:]] == [True] * bool(remark)
 
 
 def test_a_folder_of_tables_is_matched_by_the_names_of_columns(tmp_path):
@@ -120,6 +131,9 @@ def test_a_folder_of_tables_is_matched_by_the_names_of_columns(tmp_path):
     assert_same(read_dataset(tmp_path), Dataset(x[:4], Y[:4], x[4:], Y[4:]))
     frame.rename(columns={"c": "d"}).to_parquet(tmp_path / "test.parquet")
     with pytest.raises(InputError, match=r"differ: \['c', 'd'\]"):
+        read_dataset(tmp_path)
+    frame.to_parquet(tmp_path / "train.parquet")
+    with pytest.raises(InputError, match="more than one file for a split"):
         read_dataset(tmp_path)
 
 
@@ -173,6 +187,7 @@ def test_channels_last_and_one_hot_labels(tmp_path):
     ("arrays", "message"),
     [
         ({"x": X}, "has the arrays x; it needs"),
+        (dict.fromkeys(["arr_0", "arr_1", "arr_2", "arr_3"], X), "it needs one x"),
         ({"x": X, "images": X, "y": Y}, "it needs one x"),
         ({"x": X, "y": Y[1:]}, "x has 6 samples, but y 5 labels"),
         ({"x": np.where(X == 5, np.nan, X), "y": Y}, r"x\[2\] is NaN or infinite"),
@@ -191,7 +206,8 @@ def test_a_file_of_another_kind(read, name):
 
 
 def test_a_small_file_that_would_unpack_beyond_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(found, "MOST_BYTES", 100_000)
+    for module in (found, arrays):
+        monkeypatch.setattr(module, "MOST_BYTES", 100_000)
     np.savez_compressed(tmp_path / "t.npz", x=np.zeros((50_000, 2)), y=np.zeros(50_000))
     pd.DataFrame({"a": np.zeros(50_000), "y": 0}).to_parquet(tmp_path / "t.parquet")
     for file in tmp_path.iterdir():

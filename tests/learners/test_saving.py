@@ -116,7 +116,7 @@ def test_other_files_are_refused(tmp_path, change, message):
 
 def test_a_file_that_is_cut_short_is_refused(tmp_path):
     (tmp_path / "m").write_bytes((FORMAT_1 / "som.npz").read_bytes()[:-40])
-    with pytest.raises(InputError, match="not a whole saved model"):
+    with pytest.raises(InputError, match="m cannot be read"):
         load_model(tmp_path / "m")
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.records import newest
 from dendsom_avalanche.runner.store import Store, read_records
 from tests.factories import record
 
@@ -46,3 +47,8 @@ def test_a_file_that_cannot_be_read_is_named(path, old, new, message):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=f"{path.name}.*{message}"):
         list(read_records([path]))
+
+
+def test_a_later_failure_does_not_hide_a_result_of_the_same_key():
+    done, failed = record("a"), record("a", None)
+    assert list(newest([failed, done]).values()) == [done]

@@ -1,14 +1,12 @@
 """NumPy's .npz. Nothing in it is unpickled."""
 
-import re
-import zlib
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from dendsom_avalanche.data.own.found import SPLITS, Found, Reading, check_bytes
+from dendsom_avalanche.data.own.found import MOST_BYTES, Found, Reading, split_in
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.files import open_npz
 
 _ROLES = {
     **dict.fromkeys(["x", "data", "images", "features", "embeddings", "arr_0"], "samples"),
@@ -17,20 +15,12 @@ _ROLES = {
 _CHANNELS = (1, 3, 4)
 
 
-def read_arrays(path: Path, _: Reading) -> Found:
-    try:
-        with ZipFile(path) as archive:
-            check_bytes(path, sum(member.file_size for member in archive.infolist()))
-        with np.load(path, allow_pickle=False) as arrays:
-            pairs = _pairs(path, arrays.files)
-            samples = [_samples(path, x, arrays[x]) for x, _ in pairs.values()]
-            labels = [_labels(path, y, arrays[y]) for _, y in pairs.values()]
-    except InputError:
-        raise
-    except (BadZipFile, EOFError, MemoryError, ValueError, zlib.error) as error:
-        hint = "; store labels with .astype(str)" * ("allow_pickle" in str(error))
-        raise InputError(f"{path} cannot be read as .npz ({error}){hint}") from error
-
+def read_arrays(path: Path, reading: Reading) -> Found:
+    with open_npz(path, MOST_BYTES) as arrays:
+        pairs = _pairs(path, arrays.files)
+        samples = [_samples(path, x, arrays[x]) for x, _ in pairs.values()]
+        labels = [_labels(path, y, arrays[y]) for _, y in pairs.values()]
+        unused = set(arrays.files).difference(*pairs.values())
     for (x_name, y_name), x, y in zip(pairs.values(), samples, labels, strict=True):
         if len(x) != len(y):
             raise InputError(f"{path}: {x_name} has {len(x)} samples, but {y_name} {len(y)} labels")
@@ -41,6 +31,10 @@ def read_arrays(path: Path, _: Reading) -> Found:
     if found.x.ndim == 4 and found.x.shape[3] in _CHANNELS and found.x.shape[1] not in _CHANNELS:
         found.x = np.ascontiguousarray(found.x.transpose(0, 3, 1, 2))
         found.remarks.append("The last axis of its images is taken as their channels.")
+    if unused:
+        found.remarks.append(f"Arrays that are not used: {', '.join(sorted(unused))}.")
+    if reading.image_size and found.x.ndim > 2:
+        found.remarks.append("--image-size is for image files, and leaves these as they are.")
     return found
 
 
@@ -48,14 +42,13 @@ def _pairs(path: Path, names: list[str]) -> dict[str | None, tuple[str, str]]:
     """For each split, the names of its samples and its labels."""
     roles: dict[str | None, dict[str, list[str]]] = {}
     for name in names:
-        words = re.split("[ _-]", name.lower())
-        split = next((SPLITS[word] for word in words if word in SPLITS), None)
-        if role := _ROLES.get("_".join(word for word in words if word not in SPLITS)):
+        split, rest = split_in(name)
+        if role := _ROLES.get(rest):
             roles.setdefault(split, {"samples": [], "labels": []})[role].append(name)
     if None in roles and len(roles) > 1 and "train" not in roles:  # As in x, y, x_test, y_test.
         roles["train"] = roles.pop(None)
     unique = all(len(found) == 1 for each in roles.values() for found in each.values())
-    if not roles or not unique or (None in roles and len(roles) > 1):
+    if not roles or not unique or "arr_2" in names or (None in roles and len(roles) > 1):
         raise InputError(
             f"{path} has the arrays {', '.join(names) or 'none'}; it needs one x and one y, or "
             "x_train, y_train, x_test and y_test"

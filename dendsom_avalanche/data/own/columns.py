@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dendsom_avalanche.data.own.found import SPLITS, Reading
-from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.errors import InputError, unknown
 
 _LABELS = ("label", "labels", "class", "target")
 # In a table sorted by class, the number of a row would give its class away.
@@ -47,6 +47,8 @@ def assign_columns(path: Path, header: list[str], reading: Reading) -> Columns:
             "with --ignore-column"
         )
     [label], ignored = candidates, set(map(_plain, reading.ignore_columns))
+    if strangers := sorted(ignored - set(names)):
+        raise unknown(f"column of {path} to ignore:", strangers[0], names[:50])
     if twins := [name for name, count in Counter(header).items() if count > 1 and name.strip()]:
         raise InputError(f"{path} has more than one column named {twins[0]!r}")
     others = [at for at, name in enumerate(names) if at != label and name not in ignored]
@@ -58,7 +60,6 @@ def assign_columns(path: Path, header: list[str], reading: Reading) -> Columns:
         raise InputError(f"{path} has no columns of features")
     left_out = [header[at].strip() or f"the unnamed column {at + 1}" for at in sorted(idle)]
     remarks = [f"Not taken as features: {', '.join(left_out)}."] if idle else []
-    remarks += [f"It has no column {name!r} to ignore." for name in sorted(ignored - set(names))]
     return Columns([names[at] for at in features], label, split, features, remarks)
 
 

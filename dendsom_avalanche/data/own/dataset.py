@@ -1,6 +1,7 @@
 """From a path to a dataset: chooses the reader, and divides what it finds."""
 
 import re
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -15,6 +16,9 @@ from dendsom_avalanche.data.own.parquet import read_parquet
 from dendsom_avalanche.data.own.text import read_text
 from dendsom_avalanche.errors import InputError
 
+_WHOLE = re.compile(r"[+-]?[0-9]{1,18}([.,]0|\.[0-9]+e\+0[0-9])?")  # The last is np.savetxt's.
+_FEW_ROWS = 20
+_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
 _READERS = {".npz": read_arrays, ".parquet": read_parquet, ".pq": read_parquet} | dict.fromkeys(
     [".csv", ".tsv", ".tab", ".txt"], read_text
 )
@@ -23,10 +27,12 @@ _READERS = {".npz": read_arrays, ".parquet": read_parquet, ".pq": read_parquet} 
 def read_dataset(path: Path, reading: Reading = Reading()) -> Dataset:
     found = _read_folder(path, reading) if path.is_dir() else _read_file(path, reading)
     try:
-        dataset = _divide(found, _as_labels(found.labels))
+        labels = _as_labels(found.labels)
+        dataset = _divide(found, labels)
+        _refuse_leaks(found, labels)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    dataset.remarks = found.remarks
+    dataset.remarks = [_summary(dataset), *found.remarks]
     return dataset
 
 
@@ -45,6 +51,10 @@ def _read_folder(folder: Path, reading: Reading) -> Found:
     ]
     if not files:
         return read_images(folder, reading)
+    splits = [SPLITS[path.stem.lower()] for path in files]
+    if len(set(splits)) < len(splits):
+        names = ", ".join(path.name for path in files)
+        raise InputError(f"{folder} has more than one file for a split ({names}); keep one")
     check_bytes(folder, sum(path.stat().st_size for path in files))
     first, *_ = parts = [_read_file(path, reading) for path in files]
     for path, part in zip(files, parts, strict=True):
@@ -58,7 +68,8 @@ def _read_folder(folder: Path, reading: Reading) -> Found:
     return Found(
         x=np.concatenate([part.x for part in parts]),
         labels=np.concatenate([np.asarray(part.labels, str) for part in parts]),
-        splits=np.repeat([SPLITS[path.stem.lower()] for path in files], [len(p.x) for p in parts]),
+        splits=np.repeat(splits, [len(part.x) for part in parts]),
+        columns=first.columns,
         remarks=list(dict.fromkeys(remark for part in parts for remark in part.remarks)),
     )
 
@@ -73,8 +84,14 @@ def _as_labels(values: Any) -> np.ndarray:
         raise InputError("it has no samples")
     spelt, which = np.unique(np.asarray(values, str), return_inverse=True)
     texts = [normalize("NFC", " ".join(text.split())) for text in spelt]
-    if all(re.fullmatch(r"[+-]?[0-9]{1,18}([.,]0)?", text) for text in texts):
-        return np.array([int(re.split("[.,]", text)[0]) for text in texts])[which]
+    words = [at for at, text in enumerate(texts) if not _WHOLE.fullmatch(text)]
+    if not words:
+        numbers = [Decimal(text.replace(",", ".")) for text in texts]
+        if all(number == int(number) for number in numbers):
+            return np.array(list(map(int, numbers)))[which]
+    elif len(words) < len(texts) and all(texts[at].lower() in _MISSING for at in words):
+        sample = np.isin(which, words).argmax()
+        raise InputError(f"the label of sample {sample + 1} is missing: {texts[which[sample]]!r}")
     spellings: dict[str, str] = {}
     for text in texts:
         # The letters a and A may well be two classes.
@@ -109,3 +126,30 @@ def _divide(found: Found, labels: np.ndarray) -> Dataset:
     elif validation.any():
         found.remarks.append(f"Its {validation.sum():,} validation samples are not used.")
     return Dataset(found.x[train], labels[train], found.x[test], labels[test])
+
+
+def _refuse_leaks(found: Found, labels: np.ndarray) -> None:
+    """Whatever its name, a column must not be the label again, or count the rows."""
+    classes, first, which = np.unique(labels, return_index=True, return_inverse=True)
+    for name, values in zip(found.columns, found.x.T, strict=False):
+        by_class, start = values[first], values[:_FEW_ROWS]
+        if len(start) == _FEW_ROWS and (np.diff(start) == 1).all():
+            fault = "counts the rows, which gives the class away if they are sorted"
+        elif (
+            (start == by_class[which[:_FEW_ROWS]]).all()
+            and len(np.unique(by_class)) == len(classes)
+            and (values == by_class[which]).all()
+        ):
+            fault = "has one value for each class, and so is the label again"
+        else:
+            continue
+        raise InputError(f"the column {name!r} {fault}; drop it with --ignore-column")
+
+
+def _summary(dataset: Dataset) -> str:
+    classes, shape = list(map(str, dataset.classes)), "x".join(map(str, dataset.train_x.shape[1:]))
+    return (
+        f"{len(dataset.train_y):,} training and {len(dataset.test_y):,} test samples of {shape} "
+        f"values, in {len(classes):,} classes: {', '.join(classes[:10])}"
+        + (", ..." if len(classes) > 10 else ".")
+    )

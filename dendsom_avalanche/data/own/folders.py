@@ -6,27 +6,24 @@ from pathlib import Path
 import numpy as np
 
 from dendsom_avalanche.data.images import as_floats
-from dendsom_avalanche.data.own.found import SPLITS, Found, Reading, check_bytes, visible
+from dendsom_avalanche.data.own.found import Found, Reading, check_bytes, split_in, visible
 from dendsom_avalanche.data.own.pictures import is_picture, read_picture
 from dendsom_avalanche.errors import InputError
 
 
 def read_images(root: Path, reading: Reading) -> Found:
     root = _unwrapped(root)
-    # A class of vehicles may be called "train" too, but it has no folders in it.
-    parts = {
-        folder: SPLITS[folder.name.lower()]
-        for folder in _folders(root)
-        if folder.name.lower() in SPLITS
-    }
-    if not any(map(_folders, parts)):
+    parts = {folder: split for folder in _folders(root) if (split := split_in(folder.name)[0])}
+    # A class of vehicles may be called "train" too, but it is alone and has no folders in it.
+    if len(set(parts.values())) < 2 and not any(map(_folders, parts)):
         parts = {root: "train"}
     others = [] if root in parts else [path for path in visible(root) if path not in parts]
     if len(parts) == 1 and (beside := [path for path in others if path.is_dir()]):
         raise InputError(f"{beside[0]} may be a class, or the test split; name that one test")
     files, labels, splits = [], [], []
     for part, split in parts.items():
-        for entry in visible(part):
+        doubled = _folders(part) == [part / part.name]  # As archives unpack.
+        for entry in visible(part / part.name if doubled else part):
             if not entry.is_dir():
                 if is_picture(entry):
                     raise InputError(f"{entry} is in no folder of a class")
@@ -54,7 +51,7 @@ def _folders(folder: Path) -> list[Path]:
 def _unwrapped(root: Path) -> Path:
     """An archive often unpacks into a folder that holds only another."""
     folders = _folders(root)
-    alone = len(folders) == 1 and folders[0].name.lower() not in SPLITS and _folders(folders[0])
+    alone = len(folders) == 1 and not split_in(folders[0].name)[0] and _folders(folders[0])
     return _unwrapped(folders[0]) if alone else root
 
 

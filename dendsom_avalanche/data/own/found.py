@@ -1,12 +1,13 @@
 """What the readers of all formats share."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.files import check_size
 
 MOST_BYTES = 1 << 33
 SPLITS = {
@@ -36,9 +37,15 @@ class Found:
     remarks: list[str] = field(default_factory=list)
 
 
+def split_in(name: str) -> tuple[str | None, str]:
+    """The split that a word of a name stands for, as in x_train, and the rest of the name."""
+    words = re.split("[ _-]", name.lower())
+    split = next((SPLITS[word] for word in words if word in SPLITS), None)
+    return split, "_".join(word for word in words if word not in SPLITS)
+
+
 def check_bytes(path: Path, size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"{path} would take {size:,} bytes, beyond the limit of {MOST_BYTES:,}")
+    check_size(path, size, MOST_BYTES)
 
 
 def visible(folder: Path) -> list[Path]:

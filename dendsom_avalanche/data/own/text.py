@@ -71,7 +71,7 @@ def _rows(path: Path, separator: str, strict: bool = True) -> Rows:
 
 
 def _find_header(path: Path, reading: Reading) -> tuple[str, int, list[str]]:
-    """The separator, and the widest row that names a label, since a title may stand above it."""
+    """The separator, and the first of the widest rows that name a label, below any title."""
     starts = [
         (separator, *row)
         for separator in _SEPARATORS
@@ -79,8 +79,19 @@ def _find_header(path: Path, reading: Reading) -> tuple[str, int, list[str]]:
     ]
     if not starts:
         raise InputError(f"{path} is empty")
-    named = [start for start in starts if label_candidates(start[2], reading)]
-    return max(named or starts, key=lambda start: sum(map(bool, start[2])))
+    named = [
+        (separator, line, cells)
+        for separator, line, cells in starts
+        if sum(map(bool, cells)) > 1 and label_candidates(cells, reading)
+        # Below samples, "y" or "target" is the label of another sample.
+        if not any(s == separator and at < line and _is_sample(r, cells) for s, at, r in starts)
+    ]
+    return max(named or starts, key=lambda start: len(start[2]))
+
+
+def _is_sample(cells: list[str], header: list[str]) -> bool:
+    numbers = sum(bool(re.match(r"\s*[+-]?[.,]?\d", cell)) for cell in cells)
+    return len(cells) == len(header) and numbers >= max(len(cells) / 2, sum(map(bool, cells)) - 1)
 
 
 def _has_decimal_commas(path: Path, separator: str, body: Rows, features: list[int]) -> bool:
