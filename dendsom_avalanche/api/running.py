@@ -22,6 +22,8 @@ from dendsom_avalanche.runner.store import Store
 from dendsom_avalanche.runner.suite import Suite, load_suite
 from dendsom_avalanche.runner.tuning import choose
 
+_LOG_SECONDS = 30  # Between lines of progress, where no bar can be drawn.
+
 
 def run_suite(
     suite: Path | str | None = None,
@@ -91,7 +93,7 @@ class Sweep:
         for who, why in plan.skipped.items():
             messages.print(f"Skipping {who}: {why}")
         done = len(plan.runs) - len(waiting)
-        messages.print(f"{len(waiting):,} runs to do, {done:,} already done.")
+        messages.print(f"Runs: {len(waiting):,} to do, {done:,} already done.")
         return waiting
 
     def _work(self, plan: Plan, runs: list[Run]) -> None:
@@ -101,9 +103,13 @@ class Sweep:
             closing(execute(plan, runs, self._resources)) as endings,
         ):
             bar = progress.add_task("Loading libraries and kernels", total=len(runs))
-            for run, ending in endings:
+            told = time.monotonic()
+            for done, (run, ending) in enumerate(endings, 1):
                 self._keep(run, ending)
                 progress.update(bar, advance=1, description="Running")
+                if not messages.is_interactive and time.monotonic() > told + _LOG_SECONDS:
+                    messages.print(f"{done:,} of {len(runs):,} done.")
+                    told = time.monotonic()
 
     def _keep(self, run: Run, ending: Ending) -> None:
         outcome, now = ending.outcome, time.time()  # By this clock, whatever a worker's says.

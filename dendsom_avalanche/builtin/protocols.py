@@ -41,14 +41,14 @@ def _builder(cut: Callable[..., Stream]) -> Callable[..., Stream]:
 
 
 def _two_classes_a_task(dataset: Dataset) -> dict[str, int]:
-    return {"tasks": min(max(len(dataset.classes) // 2, 1), 10)}
+    return {"tasks": min(max(len(dataset.classes) // 2, 2), 10)}
 
 
 @hookimpl
 def dendsom_protocols() -> Iterator[Protocol]:
     yield Protocol(
         name="split",
-        summary="Each task brings new classes: two a task, and at most ten tasks, by default",
+        summary="Each task brings new classes: two a task, in two to ten tasks, by default",
         build=_builder(split),
         parameters=SplitParameters,
         defaults=_two_classes_a_task,

@@ -52,7 +52,9 @@ def run(
         str | None, Option(help="split (default), permuted, rotated, joint or blurry.")
     ] = None,
     tasks: Annotated[int | None, Option(help="How many tasks there are.")] = None,
-    class_order: Annotated[str | None, Option(help="fixed, shuffled or a list: [2,0,1].")] = None,
+    class_order: Annotated[
+        str | None, Option(help="fixed, shuffled or all labels: cat,dog,ant.")
+    ] = None,
     budget: Annotated[
         str | None, Option(help="one-pass (default), papers, or a number of steps a task.")
     ] = None,
@@ -103,7 +105,7 @@ def run(
     protocol_flags = {
         "name": protocol,
         "tasks": tasks,
-        "class_order": class_order and _value(class_order),
+        "class_order": class_order and _order(class_order),
     }
     resolved = load_suite(suite, flags, protocol_flags)
     means = {"jobs": jobs, "threads": threads, "scheduler": scheduler, "timeout": timeout}
@@ -228,6 +230,14 @@ def _assignment(text: str) -> tuple[str, Any]:
     if not equals:
         raise InputError(f"--set takes NAME=VALUE, not {text!r}")
     return name.strip(), _value(value.strip())
+
+
+def _order(text: str) -> Any:
+    """A list needs neither brackets nor quotes."""
+    if isinstance(value := _value(text), list) or "," not in text:
+        return value
+    labels = [label.strip() for label in text.strip("[]").split(",")]
+    return [int(label) if label.lstrip("-").isdecimal() else label for label in labels]
 
 
 def _value(text: str) -> Any:

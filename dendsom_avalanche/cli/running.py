@@ -46,7 +46,7 @@ def run_and_show(
     for table in tables:
         show_table(table)
     if sweep.failures:
-        messages.print(f"{sweep.failures:,} runs failed. The same command tries them again.")
+        messages.print(f"Failed runs: {sweep.failures:,}. The same command tries them again.")
     return not sweep.failures
 
 

@@ -57,7 +57,10 @@ def load_cifar(name: str, data_dir: Path) -> Dataset:
 def load_cifar_jpeg(data_dir: Path) -> Dataset:
     """CIFAR-10 as JPEG files in folders by class, which is a little harder than the original."""
     if not (folder := data_dir / "cifar10-jpeg").is_dir():
-        raise InputError(f"there is no folder {folder}; the JPEG copy is never downloaded")
+        raise InputError(
+            f"there is no folder {folder}, and it is never downloaded; name its parent with "
+            "--data-dir, or give its path, as in ./cifar10-jpeg"
+        )
     return read_dataset(folder)
 
 

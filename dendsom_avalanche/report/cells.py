@@ -52,7 +52,8 @@ _ESSENTIALS = (
 _LEGENDS = {
     "accuracy": (
         "Accuracy is the final mean over tasks in percent. Average is the mean along the stream, "
-        "and Transfer is backward transfer. State is all that a method keeps, its stored samples "
+        "Forgetting is how far earlier tasks fell from their best, "
+        "and Transfer is backward transfer. State is all that a method keeps, its Stored samples "
         "included. Buffer is the samples that it holds for a warm-up and then drops. Passes counts "
         "how often a task's samples were read while it was learnt."
     ),

@@ -64,6 +64,8 @@ def check_suitable(method: Contender, protocol: Protocol, problem: Problem) -> N
     if problem.scenario not in method.scenarios:
         raise Unsuitable(f"its scenarios are {', '.join(method.scenarios)}")
     if isinstance(method, Method):
+        if problem.outputs == {"task": problem.tasks, "domain": 1}.get(problem.scenario):
+            raise Unsuitable("each task has one class, so there is only one answer to give")
         if problem.steps and not method.follows_steps:
             raise Unsuitable("it learns in one pass, and the budget is one of steps")
         if protocol.task_free and method.needs_boundaries:

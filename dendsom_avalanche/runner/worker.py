@@ -5,11 +5,13 @@ import faulthandler
 import os
 import signal
 import sys
+import threading
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
 import joblib
+from tqdm import tqdm
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.records import Run
@@ -33,6 +35,7 @@ class Terms:
 def start(parent: int) -> None:
     """Leave Ctrl-C to the parent, and on Linux do not outlive it, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tqdm.set_lock(threading.RLock())  # Its usual one is a semaphore, which a kill would leak.
     if sys.platform == "linux":
         end_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
         end_with_parent()

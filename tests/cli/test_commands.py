@@ -32,7 +32,7 @@ def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom):
     assert accuracy["naive", "class"] < 35
 
     again = dendsom("run", PYTHONPROFILEIMPORTTIME="1")
-    assert "\n0 runs to do" in again.stderr
+    assert "Runs: 0 to do" in again.stderr
     assert "torch" not in imported(again)
 
     dendsom("run --out other --jobs 2 --threads 2 --method replay --method si --method dendsom")
@@ -83,7 +83,7 @@ def test_a_plugin_runs_beside_a_broken_one_and_an_edit_makes_it_stale(dendsom):
     dendsom.install("example", EXAMPLE.replace("return -pairwise", "return 1 / 0 - pairwise"))
     for _ in range(2):  # A failure is tried again.
         done = dendsom(command, status=1)
-        assert "1 runs to do, 1 already done" in done.stderr
+        assert "Runs: 1 to do, 1 already done" in done.stderr
         assert "nearest-mean, seed 0, failed: ZeroDivisionError" in done.stdout
 
 

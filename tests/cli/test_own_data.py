@@ -31,6 +31,14 @@ def test_each_format_runs_and_no_class_is_dropped(dendsom, digits):
     assert all(str(folder) not in file.read_text() for file in folder.glob("results/*/*"))
 
 
+def test_two_classes_make_two_tasks_and_only_class_il(dendsom):
+    rows = "".join(f"{number % 7},{'ant' if number % 2 else 'bee'}\n" for number in range(30))
+    (dendsom.folder / "two.csv").write_text(f"legs,class\n{rows}")
+    done = dendsom("run --dataset two.csv --method naive --class-order bee,ant --dry-run")
+    assert done.stderr.count("each task has one class") == 2
+    assert done.stdout.startswith("two.csv, Class-IL (split: tasks 2, class order ['bee', 'ant'])")
+
+
 def test_a_broken_file_is_one_line_with_its_row(dendsom):
     (dendsom.folder / "bad.csv").write_text("a,label\n1,x\n\noops,y\n")
     [line] = dendsom("run --dataset bad.csv", status=2).stderr.splitlines()

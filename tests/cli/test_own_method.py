@@ -22,7 +22,7 @@ def test_a_new_plugin_installs_passes_its_test_and_is_ranked_with_no_edit(dendso
         said = process.communicate()
         assert process.returncode == 0, said
     assert "1 passed" in said[0]
-    dendsom("run --method My_idea-2 --scenario class")
+    assert "Warning" not in dendsom("run --method My_idea-2 --scenario class").stderr
     assert "| 1 | My_idea-2 | 9" in (dendsom.folder / "results/leaderboard.md").read_text()
     assert "is taken" in dendsom("new-plugin My_idea-2", status=2).stderr
 

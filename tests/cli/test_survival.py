@@ -23,7 +23,7 @@ def start_and_hold(dendsom, command, **environment):
 def assert_only_the_rest_is_done(dendsom, command):
     (dendsom.folder / "gate").unlink(missing_ok=True)
     kept = dendsom.records()
-    assert "3 runs to do, 3 already done" in dendsom(f"{command} --seeds 6").stderr
+    assert "Runs: 3 to do, 3 already done" in dendsom(f"{command} --seeds 6").stderr
     records = dendsom.records()
     assert sorted(record.run.seed for record in records if record.result) == [*range(6)]
     assert all(record in records for record in kept)
@@ -82,7 +82,7 @@ def test_two_commands_share_a_folder(dendsom, fated):
 def test_each_run_fails_alone_and_with_its_cause(dendsom, fates):
     command, causes = fates
     done = dendsom(f"{command} --jobs 2", status=1)
-    assert "8 runs failed" in done.stderr
+    assert "Failed runs: 8." in done.stderr
     records = {record.run.entry.parameters["fate"]: record for record in dendsom.records()}
     assert records.keys() == causes.keys()
     assert records.pop("fine").result

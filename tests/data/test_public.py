@@ -131,7 +131,7 @@ def test_svhn_calls_its_tenth_class_zero(site, tmp_path, monkeypatch):
 
 
 def test_the_jpeg_copy_of_cifar(tmp_path):
-    with pytest.raises(InputError, match=r"no folder .*cifar10-jpeg; .* never downloaded"):
+    with pytest.raises(InputError, match=r"no folder .*cifar10-jpeg, .* never downloaded"):
         load("cifar10-jpeg", tmp_path)
     for part in ("train", "test"):
         for name, colour in (("ship", (0, 0, 255)), ("frog", (0, 255, 0))):

@@ -85,6 +85,7 @@ def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
         ("", "t.csv is empty"),
         ("a,label\n", "no samples"),
         ("1,2,3\n4,5,6\n", "no column named label, .* --label-column"),
+        (",a,kind\n0,2,x\n", "header row is: , a, kind"),
         ("x,y,z\n4,5,6\n", "no column named label"),
         ("a,label,class\n1,2,3\n", "'label' and 'class'; choose"),
         ("a,a,label\n1,2,3\n", "more than one column named 'a'"),
@@ -121,7 +122,9 @@ def test_what_is_broken_or_ambiguous_is_named(read, text, message):
 def test_a_column_of_splits(read, last, remark):
     dataset = read(FRAME.assign(Split=["train"] * 4 + [last] * 2).to_csv(index=False))
     assert_same(dataset, Dataset(X[:4], Y[:4], X[4:], Y[4:]))
-    assert [remark in said for said in dataset.remarks[1:]] == [True] * bool(remark)
+    *about_splits, about_scale = dataset.remarks[1:]
+    assert [remark in said for said in about_splits] == [True] * bool(remark)
+    assert "reach 1000 and are not scaled" in about_scale
 
 
 def test_a_folder_of_tables_is_matched_by_the_names_of_columns(tmp_path):

@@ -34,11 +34,14 @@ def label_candidates(header: list[str], reading: Reading) -> list[int]:
 def assign_columns(path: Path, header: list[str], reading: Reading) -> Columns:
     names, candidates = list(map(_plain, header)), label_candidates(header, reading)
     if not candidates:
-        wanted = reading.label_column or "label, class, target or y"
+        if reading.label_column:
+            raise unknown(
+                f"label column of {path}:", reading.label_column, {*names[:50], *names[-1:]}
+            )
         shown = header if len(header) < 9 else [*header[:4], "...", *header[-3:]]
         raise InputError(
-            f"{path} has no column named {wanted}; give it a header row, or choose with "
-            f"--label-column among: {', '.join(cell[:30] for cell in shown)}"
+            f"{path} has no column named label, class, target or y; choose one with "
+            f"--label-column. Its header row is: {', '.join(cell[:30] for cell in shown)}"
         )
     if len(candidates) > 1:
         rivals = " and ".join(repr(header[at]) for at in candidates)

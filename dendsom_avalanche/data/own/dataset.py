@@ -18,6 +18,7 @@ from dendsom_avalanche.errors import InputError
 
 _WHOLE = re.compile(r"[+-]?[0-9]{1,18}([.,]0|\.[0-9]+e\+0[0-9])?")  # The last is np.savetxt's.
 _FEW_ROWS = 20
+_LARGE_VALUE = 50
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
 _READERS = {".npz": read_arrays, ".parquet": read_parquet, ".pq": read_parquet} | dict.fromkeys(
     [".csv", ".tsv", ".tab", ".txt"], read_text
@@ -32,6 +33,10 @@ def read_dataset(path: Path, reading: Reading = Reading()) -> Dataset:
         _refuse_leaks(found, labels)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+    if found.x.dtype != np.uint8 and (most := max(found.x.max(), -found.x.min())) > _LARGE_VALUE:
+        found.remarks.append(
+            f"Its values reach {most:g} and are not scaled. That may cost accuracy."
+        )
     dataset.remarks = [_summary(dataset), *found.remarks]
     return dataset
 
