@@ -89,6 +89,10 @@ def concatenate(arrays, axis=0):
     return ndarray(np.concatenate([array.host for array in arrays], axis))
 
 
+def cos(array):
+    return ndarray(np.cos(array.host))
+
+
 def sqrt(array):
     return ndarray(np.sqrt(array.host))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
+from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
 from dendsom_avalanche import PooledSOMClassifier
 from dendsom_avalanche.errors import InputError
@@ -38,7 +39,7 @@ def plain_features(image, learnt):
             weight = np.exp(-np.sum((place - 0.5 - cell) ** 2) / (2 * 0.5**2))
             pooled[cell] += weight * active
             weights[cell] += weight
-    return np.ravel(np.split(np.sqrt(pooled / weights[..., None]), 2, axis=2))
+    return np.sqrt(pooled / weights[..., None]).ravel()
 
 
 @pytest.mark.parametrize("mirror", [False, True])
@@ -50,6 +51,17 @@ def test_features_agree_with_plain_loops(shape, patch, mirror):
     views = [images[0], images[0, ..., ::-1]][: 1 + mirror]
     expected = np.mean([plain_features(view, learnt) for view in views], axis=0)
     assert_allclose(learnt(images.reshape(20, -1))[0], expected, atol=1e-3)
+
+
+def test_hidden_features_approximate_a_gaussian_kernel_on_the_pooled_ones(data):
+    images = data[0][::10].reshape(30, -1)
+    plain, hidden = (
+        PatchFeatures(small(hidden=count).check_settings((8, 8)), images, seed=0)(images)
+        for count in (0, 20_000)
+    )
+    length = np.linalg.norm(plain, axis=1).mean()
+    expected = rbf_kernel(plain / length, gamma=0.5)
+    assert_allclose(euclidean_distances(hidden) ** 2 / 20_000, 1 - expected, rtol=0.1, atol=1e-4)
 
 
 def test_the_map_finds_the_patterns_of_the_patches():
@@ -161,12 +173,13 @@ def test_blank_images_give_an_answer():
     assert_allclose(small().fit(blank, [0, 1, 1]).predict_proba(blank), 0.5)
 
 
-def test_it_learns_the_same_on_each_device(data, device):
+@pytest.mark.parametrize("hidden", [0, 30])
+def test_it_learns_the_same_on_each_device(data, device, hidden):
     x, y, probes = data
-    x, model = (x * 255).astype(np.uint8), small(mirror=True, device=device)
+    x, model = (x * 255).astype(np.uint8), small(mirror=True, hidden=hidden, device=device)
     for rows in np.split(np.arange(300), [30, 200, 210]):
         model.partial_fit(x[rows], y[rows])
-    expected = beliefs(small(mirror=True).fit(x, y), probes)
+    expected = beliefs(small(mirror=True, hidden=hidden).fit(x, y), probes)
     assert_allclose(beliefs(model, probes), expected, rtol=1e-3, atol=0.05)
     model = pickle.loads(pickle.dumps(model)).set_params(device="cpu")
     assert_allclose(beliefs(model, probes), expected, rtol=1e-3, atol=0.05)
@@ -177,6 +190,7 @@ def test_it_learns_the_same_on_each_device(data, device):
     [
         ({"map_shape": 100}, "80,000 features, beyond the limit"),
         ({"patch_size": 9}, "larger than the 8x8 image"),
+        ({"hidden": 40_000}, "hidden must be a whole number from 0 to 32,768"),
         ({"ridge": -1}, "ridge must be"),
         ({"threshold": 2}, "have changed since training began"),
     ],
