@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels import Fields, resolve_device
-from dendsom_avalanche.kernels.devices import cupy, to_host
+from dendsom_avalanche.kernels.devices import cupy
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.classifier import (
     StreamClassifier,
@@ -19,10 +18,10 @@ from dendsom_avalanche.learners.classifier import (
     check_tasks,
     check_trained,
 )
-from dendsom_avalanche.learners.discriminant import Discriminant
 from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.image_shapes import check_patch, image_of
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
+from dendsom_avalanche.learners.pooled_model import PooledModel
 from dendsom_avalanche.learners.samples import check_samples, scaled
 
 MOST_FEATURES = 32_768
@@ -76,7 +75,7 @@ class PooledSOMClassifier(StreamClassifier):
     device: str
 
     _features: ClassVar[type[PatchFeatures]] = PatchFeatures
-    _model: "_Model"
+    _model: PooledModel
     _groups: dict[tuple[int | None, Any], int]  # The read-out's number for each task's label.
 
     def __init__(
@@ -141,7 +140,7 @@ class PooledSOMClassifier(StreamClassifier):
         if afresh:
             self._check_features(X, samples, reset=True)
             seed = check_random_state(self.random_state).randint(1 << 31)
-            self._model, self._groups = _Model(self._features, design, self.warm_up, seed), {}
+            self._model, self._groups = PooledModel(self._features, design, self.warm_up, seed), {}
         self.classes_, groups = classes, np.empty(len(labels), int)
         for task, chosen in by_task(tasks):
             present, which = np.unique(labels[chosen], return_inverse=True)
@@ -190,7 +189,7 @@ class PooledSOMClassifier(StreamClassifier):
         return {"classes": self.classes_, "groups": list(self._groups), **self._model.state()}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.classes_, self._model = state["classes"], _Model.restored(state)
+        self.classes_, self._model = state["classes"], PooledModel.restored(state)
         self._groups = {group: number for number, group in enumerate(state["groups"])}
         self.n_features_in_ = math.prod(self._model.design.fields.image)
 
@@ -198,64 +197,3 @@ class PooledSOMClassifier(StreamClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # On rows of two features, which are no images.
         return tags
-
-
-class _Model:
-    """Holds images until there are enough for the map, and from then on passes them through."""
-
-    def __init__(self, kind: type[PatchFeatures], design: Design, warm_up: int, seed: int) -> None:
-        self._kind, self.design, self._warm_up, self._seed = kind, design, warm_up, seed
-        self.images: list[np.ndarray] = []
-        self._groups: list[int] = []
-        self._stages: tuple[PatchFeatures, Discriminant] | None = None
-
-    def learn(self, images: Any, groups: np.ndarray) -> None:
-        if self._stages is None or self.images:
-            wanted = self._warm_up - len(self.images)
-            self.images += list(to_host(images[:wanted]).copy())
-            self._groups += groups[:wanted].tolist()
-            self._stages = None  # Any that there were stood in for the real ones.
-            if len(self.images) < self._warm_up:
-                return
-            self._stages = self._from_held()
-            self.images, self._groups = [], []
-            images, groups = images[wanted:], groups[wanted:]
-        if len(groups):
-            features, discriminant = self._stages
-            discriminant.learn(features(images), groups)
-
-    def scores(self, images: Any, ridge: float) -> np.ndarray:
-        features, discriminant = self._stages = self._stages or self._from_held()
-        return discriminant.scores(features(images), ridge)
-
-    def _from_held(self) -> tuple[PatchFeatures, Discriminant]:
-        images = np.stack(self.images)
-        features = self._kind(self.design, images, self._seed)
-        rows = features(images)
-        discriminant = Discriminant(origin=rows.mean(axis=0))
-        discriminant.learn(rows, np.array(self._groups))
-        return features, discriminant
-
-    def state(self) -> dict[str, Any]:
-        settled = self._stages and not self.images
-        return {
-            "design": asdict(self.design),
-            "warm_up": self._warm_up,
-            "seed": self._seed,
-            "held_images": np.array(self.images),
-            "held_groups": self._groups,
-            "stages": [stage.state() for stage in self._stages or ()] if settled else None,
-        }
-
-    @classmethod
-    def restored(cls, state: dict[str, Any]) -> "_Model":
-        design = Design(**state["design"] | {"fields": Fields(**state["design"]["fields"])})
-        model = cls(PatchFeatures, design, state["warm_up"], state["seed"])
-        model.images, model._groups = list(state["held_images"]), state["held_groups"]
-        if state["stages"]:
-            features, sums = state["stages"]
-            model._stages = PatchFeatures.restored(features, design), Discriminant.restored(sums)
-        return model
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | ({"_stages": None} if self.images else {})
