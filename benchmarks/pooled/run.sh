@@ -36,3 +36,5 @@ large --method replay "${grey[@]}" --set memory=60000 --set batch_size=16
 large --method replay "${cifar[@]}" --set memory=29000 --set batch_size=64
 large --method gdumb --protocol joint "${grey[@]}" --set memory=60000 --set batch_size=32 --set epochs=4
 large --method gdumb --protocol joint "${cifar[@]}" --set memory=29000 --set batch_size=32 --set epochs=8
+
+run --method randumb "${all[@]}" --protocol joint --tune --scored-on validation --set features=2000

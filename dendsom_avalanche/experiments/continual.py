@@ -86,8 +86,8 @@ class _Examiner(SupervisedPlugin):
         self.answers.append([])
 
     def after_eval_iteration(self, strategy: Any, **kwargs: Any) -> None:
-        # Minus infinity may rule a class out, but not all of them.
-        if not strategy.mb_output.amax(dim=1).isfinite().all():
+        # Minus infinity rules a class out, and in a task that is yet to come may rule out all.
+        if not (strategy.mb_output < torch.inf).all():
             raise FloatingPointError("the model diverged: its outputs are NaN or infinite")
         self.answers[-1].append(self._read(strategy.mb_output).cpu())
 

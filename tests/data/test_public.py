@@ -85,7 +85,7 @@ def test_a_failed_download_says_what_is_missing_and_leaves_no_false_file(idx_sit
     assert not (tmp_path / "MNIST/raw/t10k-images-idx3-ubyte.gz").exists()
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>", gzip.compress(idx(LABELS)[:-1])])
+@pytest.mark.parametrize("content", [b"", b"<html>", gzip.compress(idx(LABELS)[:-1], mtime=0)])
 def test_a_damaged_idx_file_is_named(idx_site, tmp_path, content):
     load("mnist", tmp_path)
     (tmp_path / "MNIST/raw/t10k-labels-idx1-ubyte.gz").write_bytes(content)

@@ -31,7 +31,8 @@ def test_each_setting_changes_the_key(monkeypatch):
         runs(protocol={"class_order": "shuffled"}),
         runs(seeds=2)[1:],
     ]
-    monkeypatch.setattr(keys, "library_versions", lambda: {"numpy": "0"})
+    older = keys.library_versions() | {"numpy": "0"}
+    monkeypatch.setattr(keys, "library_versions", lambda: older)
     variants.append(runs())
     assert len({run.key for [run] in variants}) == len(variants)
 

@@ -34,7 +34,8 @@ def test_the_fisher_information_squares_each_samples_gradient(learning, network)
     expected = 0
     for x, y, task in (dataset[index] for index in range(len(dataset))):
         loss = cross_entropy(model(x[None], task), torch.tensor([y]))
-        expected += parameters_to_vector(torch.autograd.grad(loss, model.parameters())) ** 2
+        gradients = torch.autograd.grad(loss, model.parameters())
+        expected += torch.cat([gradient.flatten() for gradient in gradients]) ** 2
     assert_close(flat(run.plugin.importances[0]), expected / len(dataset), rtol=1e-3, atol=1e-8)
 
 
