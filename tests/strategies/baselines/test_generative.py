@@ -31,7 +31,8 @@ def test_a_vaes_likelihood_is_the_integral_over_its_latent_variable():
 @pytest.mark.parametrize("name", ["dgr", "generative-classifier"])
 def test_a_vae_refuses_values_that_it_cannot_model(stream_of, name):
     stream = stream_of("class")
-    stream.train[-1].x[0, 0, 0, 0] = 16
+    last = stream.train[-1]
+    last.pool[last.rows[0], 0, 0, 0] = 16
     context = context_for(stream, "class")
     method, parameters = declared(name, context)
     with pytest.raises(Unsuitable, match="between 0 and 1"):
