@@ -70,16 +70,26 @@ class StreamClassifier(ClassifierMixin, Estimator):
         if y is None:
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None")
-        labels = column_or_1d(to_host(y), warn=True)
-        assert_all_finite(labels, input_name="y")
-        check_classification_targets(labels)
-        if len(labels) != _length(X):
-            raise InputError(f"X has {_length(X)} samples, but y has {len(labels)} labels")
         known = ([] if afresh else [self.classes_]) + (
             [] if classes is None else [to_host(classes)]
         )
-        self._learn(X, labels, check_tasks(task, X), unique_labels(labels, *known), afresh)
+        labels, classes = _check_labels(to_host(y), known)
+        if len(labels) != _length(X):
+            raise InputError(f"X has {_length(X)} samples, but y has {len(labels)} labels")
+        self._learn(X, labels, check_tasks(task, X), classes, afresh)
         return self
+
+
+def _check_labels(y: Any, known: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The labels, and all classes so far."""
+    arrays = [y, *known]
+    # On whole numbers scikit-learn's checks find nothing, and take longer than a small call.
+    if all(type(a) is np.ndarray and a.ndim == 1 and a.dtype.kind == "i" for a in arrays):
+        return y, np.unique(np.concatenate(arrays))
+    labels = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return labels, unique_labels(labels, *known)
 
 
 def check_tasks(task: Any, X: Any) -> np.ndarray:
@@ -100,7 +110,7 @@ def check_trained(tasks: np.ndarray, trained: list[int | None]) -> None:
 
 def by_task(tasks: np.ndarray) -> list[tuple[int | None, Any]]:
     """Each task, with an index that picks its samples."""
-    names = np.unique(tasks).tolist()
+    names = (np.unique(tasks) if tasks.strides[0] else tasks[:1]).tolist()  # 0: one for all.
     return [
         (None if name == _NO_TASK else name, tasks == name if len(names) > 1 else slice(None))
         for name in names

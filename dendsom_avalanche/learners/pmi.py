@@ -82,8 +82,9 @@ class PMIClassifier(StreamClassifier):
             labels, tasks = map(np.concatenate, zip(self._held, (labels, tasks), strict=True))
         for rows, winners in lessons:
             for name, chosen in by_task(tasks[rows]):
-                hits = self.hits_.setdefault(name, HitMatrix(*shape, labels.dtype))
-                hits.count(winners[chosen], labels[rows][chosen])
+                if name not in self.hits_:
+                    self.hits_[name] = HitMatrix(*shape, labels.dtype)
+                self.hits_[name].count(winners[chosen], labels[rows][chosen])
         self._held = labels[: quantizer.held].copy(), tasks[: quantizer.held].copy()
 
     def _scores(self, X: Any, task: Any) -> Iterator[np.ndarray]:

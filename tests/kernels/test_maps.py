@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy import sparse
 
 from dendsom_avalanche.kernels import Fields, Layout, create_maps
 from dendsom_avalanche.kernels.cpu import maps as cpu_maps
+from dendsom_avalanche.kernels.cpu import patches as cpu_patches
 from tests import reference
 
 GEOMETRIES = [
@@ -26,11 +27,11 @@ def _eager_threads(monkeypatch):
     monkeypatch.setattr(cpu_maps, "_WEIGHTS_PER_MEMBER", 1)
 
 
-def problem(layout, count, seed=0):
-    """Signed, half-empty samples with some blanks, and a schedule from wide and fast to frozen."""
-    random = np.random.default_rng(seed)
+def problem(layout, count, filled=0.4):
+    """Signed samples with zeros and some blanks, and a schedule from wide and fast to frozen."""
+    random = np.random.default_rng(0)
     shape = count, np.prod(layout.fields.image)
-    samples = (random.normal(size=shape) * (random.random(shape) < 0.5)).astype(np.float32)
+    samples = (random.normal(size=shape) * (random.random(shape) < filled)).astype(np.float32)
     samples[::7] = 0
     weights = random.random((layout.maps, layout.units, layout.fields.inputs), np.float32)
     return weights, samples, np.geomspace(0.95, 1e-9, count), np.geomspace(6, 1e-3, count)
@@ -87,6 +88,24 @@ def test_threads_and_division_change_no_bit(device, fields, map_shape, shared):
         assert_array_equal(np.concatenate(found), winners)
         assert_array_equal(maps.weights(), whole.weights())
         assert_array_equal(maps.search(samples, threads), whole.search(samples, 1))
+
+
+@pytest.mark.usefixtures("_eager_threads")
+@pytest.mark.parametrize("cosine", [False, True])
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize(("fields", "map_shape"), GEOMETRIES)
+def test_listing_the_zeros_and_looking_ahead_change_no_bit(
+    monkeypatch, fields, map_shape, shared, cosine
+):
+    layout = Layout(fields, map_shape, shared, cosine)
+    weights, samples, rates, radii = problem(layout, 600, filled=0.8)
+    endings = []
+    for dense, threads in ((False, 1), (True, 1), (True, 3)):
+        monkeypatch.setattr(cpu_patches, "_is_dense", lambda _, dense=dense: dense)
+        maps = create_maps(weights, layout, "cpu")
+        winners = maps.train(samples, rates, radii, threads)
+        endings.append([winners, maps.weights(), maps.search(samples, threads)])
+    assert_equal(endings[1:], [endings[0]] * 2)
 
 
 def test_sparse_and_uint8_samples_equal_dense_floats(device):

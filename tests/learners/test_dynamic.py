@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy import sparse
 from sklearn.base import clone
 
@@ -67,6 +67,19 @@ def test_every_law_and_network_matches_the_reference(shape, law, gain, window, p
     winners, runners_up, nearest = model.match(SAMPLES)
     assert_array_equal(np.stack([winners, runners_up], axis=1), distances.argsort(axis=1)[:, :2])
     assert_allclose(nearest, np.nanmin(distances, axis=1), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [DynamicSOM(map_shape=(9, 11)), DynamicGNG(n_units=100, **GROWTH | {"insert_every": 2, "max_age": 30})],
+)
+def test_dense_samples_which_look_ahead_equal_sparse_ones_to_the_bit(learner):
+    samples = np.random.default_rng(2).normal(size=(900, 7))
+    endings = []
+    for form in (samples, sparse.csr_array(samples)):
+        model = clone(learner).set_params(random_state=0)
+        endings.append([*model.trace(form), model.weights_, *model.match(form)])
+    assert_equal(*endings)
 
 
 def test_a_rate_of_one_copies_each_sample(device):

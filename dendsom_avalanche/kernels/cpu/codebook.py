@@ -14,6 +14,7 @@ from dendsom_avalanche.kernels.cpu import lanes
 from dendsom_avalanche.kernels.cpu.jit import helper, kernel
 from dendsom_avalanche.kernels.cpu.lanes import WIDTH
 from dendsom_avalanche.kernels.cpu.patches import Patch
+from dendsom_avalanche.kernels.cpu.products import Products, add_patch, place, slot
 
 LONGEST_VECTOR = 1e24  # Before it grows past this, a vector takes its scale into itself.
 LEAST_KEPT = 2.0**-24  # Even a rate of 1 leaves this trace, or every such step would fold.
@@ -99,39 +100,6 @@ def select_map(books: Codebook, index: int) -> Codebook:
 
 
 @helper
-def dot_products(book: Codebook, patch: Patch, first: int, last: int, dots: np.ndarray) -> float:
-    """Write `vector . x` for the units [first, last), and return the patch's squared norm.
-
-    `first` begins a tile. Tiles go in pairs, since one alone would wait on its own sums.
-    """
-    energy = 0.0
-    for start in range(first, last, 2 * WIDTH):
-        if last - start > WIDTH:
-            energy = _dot_tiles(book, patch, start, True, dots)
-        else:
-            energy = _dot_tiles(book, patch, start, False, dots)
-    return energy
-
-
-@helper
-def _dot_tiles(book: Codebook, patch: Patch, start: int, pair: bool, dots: np.ndarray) -> float32:
-    inputs = book.vectors.shape[1]
-    origin = start * inputs - patch.shift * WIDTH
-    sums, next_sums, energy = lanes.splat(0), lanes.splat(0), float32(0)
-    for k in range(len(patch.values)):
-        value, at = lanes.splat(patch.values[k]), origin + patch.positions[k] * WIDTH
-        sums = lanes.multiply_add(value, lanes.load(book.vectors, at), sums)
-        if pair:
-            weights = lanes.load(book.vectors, at + inputs * WIDTH)
-            next_sums = lanes.multiply_add(value, weights, next_sums)
-        energy += patch.values[k] * patch.values[k]
-    lanes.store(dots, start, sums)
-    if pair:
-        lanes.store(dots, start + WIDTH, next_sums)
-    return energy
-
-
-@helper
 def best_unit(book: Codebook, first: int, last: int, dots: np.ndarray) -> tuple[int, float32]:
     """The lowest unit of the highest score, and that score."""
     best_start, best = first, float32(-np.inf)
@@ -155,15 +123,11 @@ def pull_units(
     first: int,
     last: int,
     rates: np.ndarray,
-    dots: np.ndarray,
+    products: Products,
     cosine: bool,
-    alone: bool = False,
 ) -> None:
-    """Move each unit in [first, last) towards the patch by its rate. Overwrites `rates`.
-
-    `alone` is a shorter way for a winner without neighbours. It rounds differently, so it is not
-    for a thread whose share of a neighbourhood happens to be one unit.
-    """
+    """Move each unit in [first, last) towards the patch by its rate. Overwrites `rates`."""
+    dots = products.dots[slot(patch.turn)]
     units = range(uintp(first), uintp(last))
     for unit in units:
         book.scales[unit] = max(book.scales[unit] * max(1.0 - rates[unit], LEAST_KEPT), TINY)
@@ -179,32 +143,10 @@ def pull_units(
             rates[unit] /= book.scales[unit]
             step = np.float64(rates[unit])
             book.squared_norms[unit] += step * (2.0 * dots[unit] + step * energy)
-        if alone:
-            _add_to_unit(book, patch, first, rates[uintp(first)])
-        else:
-            _add_to_tiles(book, patch, first, last, rates)
-    for unit in units:
+    for unit in units:  # Before the long loop, which then hides the wait for roots.
         _rate_unit(book, unit, cosine)
-
-
-@helper
-def _add_to_unit(book: Codebook, patch: Patch, unit: int, step: float32) -> None:
-    vector = book.vectors[_place(unit)]
-    for k in range(len(patch.values)):
-        vector[uintp(patch.positions[k] - patch.shift)] += step * patch.values[k]
-
-
-@helper
-def _add_to_tiles(book: Codebook, patch: Patch, first: int, last: int, steps: np.ndarray) -> None:
-    steps[first - first % WIDTH : first] = 0
-    steps[last : last + -last % WIDTH] = 0
-    for tile_start in range(first - first % WIDTH, last, WIDTH):
-        tile_steps = lanes.load(steps, tile_start)
-        origin = tile_start * book.vectors.shape[1] - patch.shift * WIDTH
-        for k in range(len(patch.values)):
-            at = origin + patch.positions[k] * WIDTH
-            value, weights = lanes.splat(patch.values[k]), lanes.load(book.vectors, at)
-            lanes.store(book.vectors, at, lanes.multiply_add(value, tile_steps, weights))
+    if energy > 0:
+        add_patch(book.vectors, patch, first, last, rates, products)
 
 
 @helper
@@ -214,7 +156,7 @@ def _must_fold(scale: float, rate: float, energy: float) -> bool:
 
 @helper
 def _fold(book: Codebook, unit: int) -> None:
-    vector = book.vectors[_place(unit)]
+    vector = book.vectors[place(unit)]
     scale, vanishing = float32(book.scales[unit]), float32(TINY / book.scales[unit])
     for index in range(len(vector)):
         vector[index] = scale * (vector[index] if abs(vector[index]) > vanishing else float32(0))
@@ -225,8 +167,8 @@ def _fold(book: Codebook, unit: int) -> None:
 @helper
 def average_units(book: Codebook, unit: int, one: int, other: int) -> None:
     """Put a unit halfway between two others, under Euclidean matching."""
-    vector = book.vectors[_place(unit)]
-    left, right = book.vectors[_place(one)], book.vectors[_place(other)]
+    vector = book.vectors[place(unit)]
+    left, right = book.vectors[place(one)], book.vectors[place(other)]
     book.scales[unit], book.squared_norms[unit] = 1.0, 0.0
     for index in range(len(vector)):
         vector[index] = (left[index] * book.scales[one] + right[index] * book.scales[other]) / 2
@@ -237,12 +179,6 @@ def average_units(book: Codebook, unit: int, one: int, other: int) -> None:
 @helper
 def retire_unit(book: Codebook, unit: int) -> None:
     book.squared_norms[unit], book.offsets[unit] = np.inf, -np.inf
-
-
-@helper
-def _place(unit: int) -> tuple[uintp, slice, uintp]:
-    """The index of a unit's vector."""
-    return uintp(unit) // uintp(WIDTH), slice(None), uintp(unit) % uintp(WIDTH)
 
 
 @helper

@@ -11,6 +11,7 @@ from dendsom_avalanche.kernels.cpu.jit import helper
 from dendsom_avalanche.kernels.cpu.lanes import WIDTH
 from dendsom_avalanche.kernels.cpu.neighbourhood import Scratch
 from dendsom_avalanche.kernels.cpu.patches import Patch
+from dendsom_avalanche.kernels.cpu.products import forget
 from dendsom_avalanche.kernels.cpu.windows import Windows, clear_window
 from dendsom_avalanche.kernels.interface import Growth
 
@@ -54,7 +55,7 @@ def gas_step(
     for start in range(0, len(lives), WIDTH):
         if lanes.largest(lanes.load(scratch.rates, start)) > 0:
             pull_units(
-                book, patch, energy, start, start + WIDTH, scratch.rates, scratch.dots, False
+                book, patch, energy, start, start + WIDTH, scratch.rates, scratch.products, False
             )
 
     for unit in range(len(lives)):
@@ -66,7 +67,7 @@ def gas_step(
 
     gas.steps[0] += 1
     if gas.steps[0] % growth.insert_every == 0 and not gas.alive.all():
-        _insert(book, gas, growth)
+        forget(scratch.products, _insert(book, gas, growth))
     for unit in range(len(gas.errors)):
         decayed = gas.errors[unit] * growth.error_decay
         gas.errors[unit] = decayed if decayed > VANISHED else 0.0
@@ -86,8 +87,8 @@ def _remove(book: Codebook, gas: Gas, windows: Windows, unit: int) -> None:
 
 
 @helper
-def _insert(book: Codebook, gas: Gas, growth: Growth) -> None:
-    """Put a unit between the one of most error and its neighbour of most error."""
+def _insert(book: Codebook, gas: Gas, growth: Growth) -> int:
+    """Put a unit between the one of most error and its neighbour of most error. Return it."""
     worst, new = _most_error(gas, gas.alive), 0
     partner = _most_error(gas, gas.lives[worst])
     while gas.alive[new]:
@@ -98,6 +99,7 @@ def _insert(book: Codebook, gas: Gas, growth: Growth) -> None:
         _join(gas, uintp(new), uintp(parent), growth.max_age)
         gas.errors[parent] *= growth.split_factor
     gas.alive[new], gas.errors[new] = True, gas.errors[worst]
+    return new
 
 
 @helper

@@ -9,11 +9,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
 WIDTH = 32
 RUN = 16
+SEVERAL = 6 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 3
+"""So many sums of lanes fit the registers at once."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INT32 = ir.IntType(32)
@@ -39,9 +42,9 @@ def _call(builder: Any, name: str, result: Any, arguments: Any, **flags: Any) ->
     return builder.call(function, arguments, **flags)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, element: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
+    return builder.bitcast(builder.gep(data, [at]), element.as_pointer())
 
 
 def _repeat(builder: Any, value: Any, times: int) -> Any:
@@ -57,6 +60,21 @@ def splat(_: Any, value: Any) -> Any:
         return _repeat(builder, arguments[0], WIDTH)
 
     return _LANES(types.float32), emit
+
+
+@intrinsic
+def between(_: Any, lanes: Any, first: Any, last: Any) -> Any:
+    """The lanes [first, last), and 0 in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        numbers = ir.VectorType(_INT32, WIDTH)(list(range(WIDTH)))
+        low, high = (_repeat(builder, bound, WIDTH) for bound in arguments[1:])
+        inside = builder.and_(
+            builder.icmp_signed(">=", numbers, low), builder.icmp_signed("<", numbers, high)
+        )
+        return builder.select(inside, arguments[0], _VECTOR(None))
+
+    return _LANES(_LANES, types.int32, types.int32), emit
 
 
 @intrinsic
@@ -78,12 +96,48 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, _LANES), emit
 
 
+def _multiply_add(builder: Any, arguments: Any) -> Any:
+    kind = arguments[0].type
+    name = f"llvm.fmuladd.v{WIDTH}f32" if kind == _VECTOR else "llvm.fmuladd.f32"
+    return _call(builder, name, kind, arguments)
+
+
 @intrinsic
 def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{WIDTH}f32", _VECTOR, arguments)
+    """Of lanes or of single float32, which round alike."""
 
-    return _LANES(_LANES, _LANES, _LANES), emit
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _multiply_add(builder, arguments)
+
+    return addend(addend, addend, addend), emit
+
+
+@intrinsic
+def several(_: Any, value: Any) -> Any:
+    """A tuple of `SEVERAL` times the value."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.pack_array(builder, [arguments[0]] * SEVERAL)
+
+    return types.UniTuple(value, SEVERAL)(value), emit
+
+
+@intrinsic
+def multiply_add_each(_: Any, values: Any, starts: Any, at: Any, weights: Any, sums: Any) -> Any:
+    """`sums[j] + values[starts[j] + at] * weights` for each j. Without weights, the square."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data, results = context.make_array(values)(context, builder, arguments[0]).data, []
+        for j, total in enumerate(cgutils.unpack_tuple(builder, arguments[4])):
+            start = builder.extract_value(arguments[1], j)
+            value = builder.load(builder.gep(data, [builder.add(start, arguments[2])]))
+            factors = [value, value]
+            if weights == _LANES:
+                factors = [_repeat(builder, value, WIDTH), arguments[3]]
+            results.append(_multiply_add(builder, [*factors, total]))
+        return cgutils.pack_array(builder, results)
+
+    return sums(values, starts, types.intp, weights, sums), emit
 
 
 @intrinsic

@@ -92,7 +92,7 @@ class Maps:
         layout = self.layout
         wiring, columns = _wiring(layout, maps.start, maps.stop)
         member = member or self._team(1)[0]
-        scratch = new_scratch(self.books, layout.map_shape)
+        scratch = new_scratch(self.books, layout.map_shape, wiring.shape[1])
         present = partial(som.present, self.books, layout.map_shape, layout.cosine, wiring)
         for rows, strips in patches.blocks(samples, layout.fields, columns):
             steps = [values[rows] for values in schedule]

@@ -7,7 +7,8 @@ from numpy import uintp
 
 from dendsom_avalanche.kernels.cpu.codebook import Codebook, pull_units
 from dendsom_avalanche.kernels.cpu.jit import helper
-from dendsom_avalanche.kernels.cpu.patches import Patch
+from dendsom_avalanche.kernels.cpu.patches import BLOCK_SAMPLES, Patch
+from dendsom_avalanche.kernels.cpu.products import Products, new_products
 
 NEGLIGIBLE = 2.0**-25  # In float32, 1 - rate rounds to 1 below this.
 WINNER_ALONE = float(np.sqrt(-0.5 / np.log(NEGLIGIBLE)))  # No smaller radius reaches anyone.
@@ -16,14 +17,15 @@ WINNER_ALONE = float(np.sqrt(-0.5 / np.log(NEGLIGIBLE)))  # No smaller radius re
 class Scratch(NamedTuple):
     """One thread's working memory."""
 
-    dots: np.ndarray
+    products: Products
     rates: np.ndarray
     falloff: np.ndarray  # The neighbourhood along one axis, centred on the middle element.
 
 
-def new_scratch(books: Codebook, map_shape: tuple[int, int]) -> Scratch:
-    dots, rates = np.zeros((2, books.scales.shape[1]), np.float32)
-    return Scratch(dots, rates, np.zeros(2 * max(map_shape) - 1))
+def new_scratch(books: Codebook, map_shape: tuple[int, int], feeds: int = 1) -> Scratch:
+    units = books.scales.shape[1]
+    products = new_products(units, feeds * BLOCK_SAMPLES)
+    return Scratch(products, np.zeros(units, np.float32), np.zeros(2 * max(map_shape) - 1))
 
 
 @helper
@@ -48,12 +50,10 @@ def pull_neighbourhood(
         first, last = _spread(rate, radius, steps, winner, map_shape, scratch)
         first, last = max(first, owned[0]), min(last, owned[1])
         if first < last:
-            pull_units(book, patch, energy, first, last, scratch.rates, scratch.dots, cosine)
+            pull_units(book, patch, energy, first, last, scratch.rates, scratch.products, cosine)
     elif owned[0] <= winner < owned[1]:
         scratch.rates[uintp(winner)] = rate
-        pull_units(
-            book, patch, energy, winner, winner + 1, scratch.rates, scratch.dots, cosine, True
-        )
+        pull_units(book, patch, energy, winner, winner + 1, scratch.rates, scratch.products, cosine)
 
 
 @helper

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy import uintp
 
-from dendsom_avalanche.kernels.cpu.codebook import Codebook, best_unit, dot_products, select_map
+from dendsom_avalanche.kernels.cpu.codebook import Codebook, best_unit, select_map
 from dendsom_avalanche.kernels.cpu.jit import kernel
 from dendsom_avalanche.kernels.cpu.neighbourhood import Scratch, pull_neighbourhood
 from dendsom_avalanche.kernels.cpu.patches import Strips, cut_patch
+from dendsom_avalanche.kernels.cpu.products import line_up, multiply
 from dendsom_avalanche.kernels.cpu.team import Member, agree_on_winner
 
 
@@ -32,13 +33,15 @@ def present(
     owned = member.first, member.last
     for feeds in wiring:
         book = select_map(books, feeds[0, 0])
+        line_up(scratch.products, strips, feeds)
         for sample in range(len(rates)):
             for feed in range(len(feeds)):
-                patch = cut_patch(strips, feeds[feed, 2], sample, feeds[feed, 3])
-                energy = dot_products(book, patch, member.first, member.last, scratch.dots)
+                turn = sample * len(feeds) + feed
+                patch = cut_patch(strips, feeds[feed, 2], sample, feeds[feed, 3], turn)
+                dots, energy = multiply(book.vectors, patch, *owned, scratch.products)
                 winner = 0  # A blank patch has no direction.
                 if energy > 0 or not cosine:
-                    winner, score = best_unit(book, member.first, member.last, scratch.dots)
+                    winner, score = best_unit(book, *owned, dots)
                     if len(member.board) > 1:
                         winner = agree_on_winner(member, winner, score)
                 if member.rank == 0:
