@@ -15,7 +15,10 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# somoclu's build needs the installed NumPy, and fails if it finds nvcc without cuBLAS.
 speed: .venv/.installed
+	$(BIN)/pip install --quiet --editable ".[speed]"
+	PATH=/usr/bin:/bin $(BIN)/pip install --quiet --no-build-isolation somoclu
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 gpu: .venv/.installed

@@ -1,3 +1,4 @@
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -5,30 +6,28 @@ import torch
 import typer
 from threadpoolctl import threadpool_limits
 
-from benchmarks.speed import dynamic, fine_tuning, gpu, runner, soms
+from dendsom_avalanche.experiments.quiet import quiet_avalanche
 
-BENCHMARKS = {
-    "soms": soms.report,
-    "dynamic": dynamic.report,
-    "fine-tuning": fine_tuning.report,
-    "runner": runner.report,
-    "gpu": gpu.report,
-}
+USUAL = [
+    "training", "calls", "interfaces", "scaling", "plumbing", "starting", "runner", "dynamic",
+    "fine_tuning",
+]  # fmt: skip
 
 
 def main(
     names: Annotated[
-        list[str] | None,
-        typer.Argument(help="soms, dynamic, fine-tuning, runner or gpu. Default: all but gpu."),
+        list[str] | None, typer.Argument(help=f"gpu, or some of the usual: {', '.join(USUAL)}.")
     ] = None,
     data_dir: Annotated[Path, typer.Option(envvar="DENDSOM_DATA")] = Path("~/.cache/dendsom"),
-    rounds: int = 5,
+    rounds: int = 3,
 ) -> None:
     """Print the tables of docs/speed.md. Run nothing else meanwhile."""
+    # Imported first, since the limit reaches only the libraries that are loaded.
+    benchmarks = [import_module(f"benchmarks.speed.{name}") for name in names or USUAL]
     torch.set_num_threads(1)
-    with threadpool_limits(1):
-        for name in names or ["soms", "dynamic", "fine-tuning", "runner"]:
-            BENCHMARKS[name](data_dir.expanduser(), rounds)
+    with threadpool_limits(1), quiet_avalanche():
+        for benchmark in benchmarks:
+            benchmark.report(data_dir.expanduser().absolute(), rounds)
 
 
 typer.run(main)

@@ -1,14 +1,12 @@
-"""The networks with dynamic learning rates, at 25 units, against MiniSom on the same samples."""
+"""A run of the CORA study, against MiniSom on the same samples."""
 
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from benchmarks.speed.timing import Trial, best_seconds, minisom_pass, print_table, ready
+from benchmarks.speed.peers import minisom_pass
+from benchmarks.speed.timing import Trial, best_seconds, print_table, ready
 from dendsom_avalanche import DynamicCompetitive, DynamicGNG, DynamicSOM
-from dendsom_avalanche.data.public import load_idx
 from dendsom_avalanche.runner.attempt import Success, attempt
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
@@ -16,7 +14,6 @@ from dendsom_avalanche.runner.problems import make_stream
 from dendsom_avalanche.runner.suite import Suite
 
 _NETWORKS = {"competitive": DynamicCompetitive, "som": DynamicSOM, "gng": DynamicGNG}
-_MNIST_SAMPLES = 20_000
 _REPEATS = 10  # One run is too short to time alone.
 
 
@@ -26,7 +23,6 @@ def report(data_dir: Path, rounds: int) -> None:
     plan = make_plan(Suite.parse(values, "suite"), {}, Datasets(data_dir))
     runs, [dataset] = plan.runs, plan.datasets.values()
     cora = make_stream(runs[0].setting, 0, dataset).train[0].x
-    mnist = load_idx("MNIST", data_dir).train_x[:_MNIST_SAMPLES].reshape(_MNIST_SAMPLES, -1) / 255
 
     def whole_runs(run: Any) -> None:
         assert all(isinstance(attempt([run], dataset), Success) for _ in range(_REPEATS))
@@ -35,31 +31,28 @@ def report(data_dir: Path, rounds: int) -> None:
         for _ in range(_REPEATS):
             learner(random_state=0, **settings).fit(samples)
 
-    trials: dict[str, Trial] = {
-        "minisom cora": minisom_pass((5, 5), cora.toarray().astype(np.float64), "euclidean"),
-        "minisom mnist": minisom_pass((5, 5), mnist, "euclidean"),
-    }
+    trials: dict[str, Trial] = {"minisom": minisom_pass((5, 5), cora.toarray(), "euclidean")}
     for (name, learner), run in zip(_NETWORKS.items(), runs, strict=True):
         for task, work in {
             "cora": partial(fits, learner, cora),
             "short": partial(fits, learner, cora, window=10),
             "long": partial(fits, learner, cora, window=100),
             "run": partial(whole_runs, run),
-            "mnist": partial(fits, learner, mnist),
         }.items():
             trials[f"{name} {task}"] = ready(work)
-    seconds = best_seconds(trials, rounds)
+    seconds = best_seconds(trials, rounds + 1)  # The first loads the kernels.
 
-    def column(name: str) -> dict[str, str]:
-        each = {task: seconds[f"{name} {task}"] / _REPEATS for task in ("cora", "run", "mnist")}
+    def row(name: str) -> dict[str, str]:
+        each = {task: seconds[f"{name} {task}"] / _REPEATS for task in ("cora", "run")}
         windows = seconds[f"{name} long"] / seconds[f"{name} short"]
         return {
-            "CORA, ms to train": f"{each['cora'] * 1e3:.1f}",
-            "CORA, speed over MiniSom's": f"{seconds['minisom cora'] / each['cora']:.0f}",
-            "CORA, ms for a run with its measures": f"{each['run'] * 1e3:.1f}",
-            "CORA, such runs in MiniSom's time": f"{seconds['minisom cora'] / each['run']:.0f}",
-            "CORA, time with a window of 100 over 10": f"{windows:.2f}",
-            "Dense MNIST, speed over MiniSom's": f"{seconds['minisom mnist'] / each['mnist']:.0f}",
+            "Training": f"{each['cora'] * 1e3:.1f} ms",
+            "Speed over MiniSom": f"{seconds['minisom'] / each['cora']:.0f}",
+            "With its measures": f"{each['run'] * 1e3:.1f} ms",
+            "Such runs in MiniSom's time": f"{seconds['minisom'] / each['run']:.0f}",
+            "Time with a window of 100 over 10": f"{windows:.2f}",
         }
 
-    print_table("25 units", {learner.__name__: column(name) for name, learner in _NETWORKS.items()})
+    print_table(
+        "CORA, 25 units", {learner.__name__: row(name) for name, learner in _NETWORKS.items()}
+    )

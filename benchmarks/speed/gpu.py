@@ -26,7 +26,7 @@ def report(data_dir: Path, rounds: int) -> None:
         "core": partial(DendSOM(random_state=0, n_jobs=1).fit, images),
         "loop": partial(_per_sample_loop, on_card[:_LOOP_SAMPLES]),
     }
-    seconds = best_seconds({name: ready(job) for name, job in work.items()}, rounds)
+    seconds = best_seconds({name: ready(job) for name, job in work.items()}, rounds + 1)
     loop = seconds["loop"] * len(images) / _LOOP_SAMPLES
     rows = {
         "DendSOM on MNIST, seconds a pass": f"{seconds['card']:.3f}",
@@ -37,11 +37,11 @@ def report(data_dir: Path, rounds: int) -> None:
         random = np.random.default_rng(0)
         [lesson] = regime_stream(load_cora(data_dir), "regular", random, epochs=4, batches=1).train
         sweeps = {device: ready(partial(_sweep, lesson.x, device)) for device in ("cuda", "cpu")}
-        seconds = best_seconds(sweeps, rounds)
+        seconds = best_seconds(sweeps, rounds + 1)
         rows["A CORA sweep's training speed over one core's"] = (
             f"{seconds['cpu'] / seconds['cuda']:.1f}"
         )
-    print_table("GPU", {str(gpu_name()): rows})
+    print_table("GPU", {name: {str(gpu_name()): cell} for name, cell in rows.items()})
 
 
 def _per_sample_loop(images: Any) -> None:

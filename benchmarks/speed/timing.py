@@ -1,45 +1,47 @@
-"""Timing, and the peers that several benchmarks share."""
+"""Timing, and printing a table."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, TypeAlias
-
-import numpy as np
-from minisom import MiniSom
 
 Trial: TypeAlias = Callable[[], Callable[[], Any]]
 """Sets up, untimed, and returns the work to time."""
 
 
-def ready(work: Callable[[], Any]) -> Trial:
+def ready(work: Callable[..., Any], *arguments: Any, **options: Any) -> Trial:
     """A trial that needs no setting up."""
-    return lambda: work
+    return lambda: lambda: work(*arguments, **options)
+
+
+def command(*arguments: Any, **options: Any) -> None:
+    """Run a program of this environment, such as `dendsom`."""
+    program, *rest = map(str, arguments)
+    path = Path(sys.executable).with_name(program)
+    subprocess.run([path, *rest], check=True, capture_output=True, **options)
 
 
 def best_seconds(trials: Mapping[str, Trial], rounds: int) -> dict[str, float]:
     """The best time of each trial. They take turns, so that a slow spell hits all alike."""
     times: dict[str, list[float]] = {name: [] for name in trials}
-    for _ in range(rounds + 1):
+    for _ in range(rounds):
         for name, prepare in trials.items():
             work = prepare()
             start = time.perf_counter()
             work()
             times[name].append(time.perf_counter() - start)
-    return {name: min(seconds[1:]) for name, seconds in times.items()}  # The first warms up.
+    return {name: min(seconds) for name, seconds in times.items()}
 
 
-def minisom_pass(map_shape: tuple[int, int], samples: np.ndarray, metric: str) -> Trial:
-    def prepare() -> Callable[[], Any]:
-        np.ones(28_000_000 // 8)  # Until a large array has been freed, it is up to 10x slower.
-        som = MiniSom(*map_shape, samples.shape[1], activation_distance=metric, random_seed=0)
-        return lambda: som.train(samples, len(samples))
-
-    return prepare
+def ratio(value: float) -> str:
+    return f"{value:,.{0 if value >= 20 else 1 if value >= 3 else 2}f}"
 
 
-def print_table(title: str, columns: Mapping[str, Mapping[str, str]]) -> None:
-    names = next(iter(columns.values()))
-    rows = [[name, *(column[name] for column in columns.values())] for name in names]
-    for cells in ([title, *columns], ["---"] + ["---:"] * len(columns), *rows):
+def print_table(title: str, rows: Mapping[str, Mapping[str, str]]) -> None:
+    columns = list(dict.fromkeys(column for cells in rows.values() for column in cells))
+    body = [[name, *(cells.get(column, "") for column in columns)] for name, cells in rows.items()]
+    for cells in ([title, *columns], ["---"] + ["---:"] * len(columns), *body):
         print(f"| {' | '.join(cells)} |")
-    print()
+    print(flush=True)

@@ -103,7 +103,10 @@ class PMIClassifier(StreamClassifier):
             possible = np.zeros(scores.shape, bool)
             for name, chosen in by_task(tasks[rows]):
                 columns = np.searchsorted(self.classes_, matrices[name].classes)
-                cells = np.ix_(np.arange(len(winners))[chosen], columns)
+                rows_of_task = (
+                    chosen if isinstance(chosen, slice) else np.flatnonzero(chosen)[:, None]
+                )
+                cells = rows_of_task, columns
                 scores[cells], possible[cells] = (
                     matrices[name].pmi(winners[chosen], smoothing),
                     True,

@@ -4,6 +4,7 @@ The definitions are scikit-learn's, where it has them. These are faster because 
 pass over the pairs of samples, and find the distances once for any number of clusterings.
 """
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from sklearn.metrics import euclidean_distances
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels.cpu.clusters import centroid_distances, extreme_pairs, sum_by_cluster
 
+_DENSE_SHARE = 0.05  # With more non-zeros, a dense product is faster than a sparse one.
 MOST_PAIRED = 4096
 """Of more samples than this, the silhouette and Dunn's index take a fixed random subset."""
 
@@ -54,7 +56,10 @@ class Points:
 
     @cached_property
     def _distances(self) -> np.ndarray:
-        return np.ascontiguousarray(euclidean_distances(self._rows[self._paired]), np.float32)
+        rows = self._rows[self._paired]
+        if rows.nnz > _DENSE_SHARE * math.prod(rows.shape):
+            rows = rows.toarray()
+        return np.ascontiguousarray(euclidean_distances(rows), np.float32)
 
     @cached_property
     def _bounds(self) -> np.ndarray:

@@ -19,6 +19,14 @@ from dendsom_avalanche.data import Part, Stream
 from dendsom_avalanche.data.images import as_floats
 
 
+class _Labels(DataAttribute):
+    """Knows its distinct values, which Avalanche would find by fetching each label in turn."""
+
+    def __init__(self, labels: np.ndarray, name: str, use_in_getitem: bool = False) -> None:
+        super().__init__(values := labels.tolist(), name, use_in_getitem)
+        self._uniques = set(values)
+
+
 class Source(torch.utils.data.Dataset):
     """The arrays behind one experience. It counts the samples that are read from it."""
 
@@ -28,8 +36,8 @@ class Source(torch.utils.data.Dataset):
         self.dataset = TaskAwareClassificationDataset(
             [self],
             data_attributes=[
-                DataAttribute(part.y.tolist(), "targets"),
-                DataAttribute(part.task.tolist(), "targets_task_labels", use_in_getitem=True),
+                _Labels(part.y, "targets"),
+                _Labels(part.task, "targets_task_labels", use_in_getitem=True),
             ],
         )
 

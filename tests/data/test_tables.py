@@ -54,6 +54,25 @@ def test_text_reads_alike(read, text):
     assert_same(read(text))
 
 
+def test_the_quick_reader_takes_a_clean_file_and_agrees_on_damaged_ones(read, monkeypatch):
+    def outcome(text):
+        try:
+            dataset = read(text)
+        except InputError as error:
+            return str(error)
+        return dataset.fingerprint, dataset.classes.tolist()
+
+    random, marks = np.random.default_rng(0), [*'",;. \t\n\re-+x1', "", "nan", "1e99"]
+    places = random.integers(CLEAN.index("\n") + 1, len(CLEAN), 400)
+    texts = [CLEAN[:at] + random.choice(marks) + CLEAN[at + random.integers(2) :] for at in places]
+    quick = list(map(outcome, texts))
+    with monkeypatch.context() as patch:
+        patch.setattr("dendsom_avalanche.data.own.text._has_decimal_commas", None)
+        assert_same(read("A title\n\n" + CLEAN))
+    monkeypatch.setattr("dendsom_avalanche.data.own.text.read_clean", lambda *_: None)
+    assert quick == list(map(outcome, texts))
+
+
 def test_a_label_that_is_spelt_like_a_header_stays_a_label(read):
     labels = ["n", "y"] * 3
     assert_same(read(FRAME.assign(label=labels).to_csv()), Dataset.from_samples(X, labels))

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy import sparse
 
 from dendsom_avalanche.kernels import Fields, Layout, create_maps
+from dendsom_avalanche.kernels.cpu import listing
 from dendsom_avalanche.kernels.cpu import maps as cpu_maps
-from dendsom_avalanche.kernels.cpu import patches as cpu_patches
 from tests import reference
 
 GEOMETRIES = [
@@ -101,7 +101,7 @@ def test_listing_the_zeros_and_looking_ahead_change_no_bit(
     weights, samples, rates, radii = problem(layout, 600, filled=0.8)
     endings = []
     for dense, threads in ((False, 1), (True, 1), (True, 3)):
-        monkeypatch.setattr(cpu_patches, "_is_dense", lambda _, dense=dense: dense)
+        monkeypatch.setattr(listing, "_is_dense", lambda _, dense=dense: dense)
         maps = create_maps(weights, layout, "cpu")
         winners = maps.train(samples, rates, radii, threads)
         endings.append([winners, maps.weights(), maps.search(samples, threads)])

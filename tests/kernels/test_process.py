@@ -18,22 +18,25 @@ def python(code, **environment):
         [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    return done.stdout.split()
+    return done.stdout.split() + ["told"] * done.stderr.count("Compiling kernels")
 
 
-def test_a_second_process_compiles_nothing_and_loads_no_torch(tmp_path):
+def test_the_first_process_says_why_it_waits_and_a_second_compiles_nothing_and_loads_no_torch(
+    tmp_path,
+):
     code = TRAIN + "import sys; print(len(present.stats.cache_misses), 'torch' in sys.modules)"
-    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["1", "False"]
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["1", "False", "told"]
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["0", "False"]
 
 
 def test_training_works_with_nowhere_to_cache():
     code = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []" + TRAIN
-    assert python(code + "print(present.stats.cache_path, model.clock_.samples)") == ["None", "500"]
+    code += "print(present.stats.cache_path, model.clock_.samples)"
+    assert python(code) == ["None", "500", "told"]
 
 
 def test_torch_keeps_its_threads_and_can_fork_loaders():
     code = "import torch; torch.set_num_threads(1)" + TRAIN
     code += "loader = torch.utils.data.DataLoader(range(3), num_workers=1)\n"
     code += "print(torch.get_num_threads(), len(list(loader)))"
-    assert python(code) == ["1", "3"]
+    assert python(code)[:2] == ["1", "3"]

@@ -71,7 +71,10 @@ def test_every_law_and_network_matches_the_reference(shape, law, gain, window, p
 
 @pytest.mark.parametrize(
     "learner",
-    [DynamicSOM(map_shape=(9, 11)), DynamicGNG(n_units=100, **GROWTH | {"insert_every": 2, "max_age": 30})],
+    [
+        DynamicSOM(map_shape=(9, 11)),
+        DynamicGNG(n_units=100, **GROWTH | {"insert_every": 2, "max_age": 30}),
+    ],
 )
 def test_dense_samples_which_look_ahead_equal_sparse_ones_to_the_bit(learner):
     samples = np.random.default_rng(2).normal(size=(900, 7))

@@ -87,6 +87,8 @@ def _as_labels(values: Any) -> np.ndarray:
     """Whole numbers if all are written as such, so that 2 comes before 10, and otherwise text."""
     if not len(values):
         raise InputError("it has no samples")
+    if isinstance(values, np.ndarray) and values.dtype.kind == "i":
+        return values.astype(np.int64)
     spelt, which = np.unique(np.asarray(values, str), return_inverse=True)
     texts = [normalize("NFC", " ".join(text.split())) for text in spelt]
     words = [at for at, text in enumerate(texts) if not _WHOLE.fullmatch(text)]
@@ -130,7 +132,13 @@ def _divide(found: Found, labels: np.ndarray) -> Dataset:
         found.remarks.append("It has no test split, so its validation samples are the test.")
     elif validation.any():
         found.remarks.append(f"Its {validation.sum():,} validation samples are not used.")
-    return Dataset(found.x[train], labels[train], found.x[test], labels[test])
+    return Dataset(_chosen(found.x, train), labels[train], _chosen(found.x, test), labels[test])
+
+
+def _chosen(x: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Without a copy, if the rows lie together."""
+    rows = np.flatnonzero(mask)
+    return x[rows[0] : rows[-1] + 1] if len(rows) and rows[-1] - rows[0] < len(rows) else x[mask]
 
 
 def _refuse_leaks(found: Found, labels: np.ndarray) -> None:

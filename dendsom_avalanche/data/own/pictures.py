@@ -34,8 +34,8 @@ def read_picture(path: Path, side: int | None) -> np.ndarray:
         raise InputError(f"{path} cannot be read ({error})") from error
     if pixels.ndim == 2:
         return pixels[None] if pixels.dtype == np.uint8 else pixels[None].clip(0, 65535) / 65535
-    is_grey = (pixels[..., 1:] == pixels[..., :1]).all()
-    return pixels.transpose(2, 0, 1)[: 1 if is_grey else 3]
+    planes = pixels.transpose(2, 0, 1).copy()
+    return planes[:1] if (planes[1:] == planes[0]).all() else planes
 
 
 def _plain(image: Image.Image) -> Image.Image:

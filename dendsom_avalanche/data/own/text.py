@@ -1,4 +1,4 @@
-"""CSV and TSV."""
+"""CSV and TSV, however they were saved. A fault is named with its row."""
 
 import csv
 import math
@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from dendsom_avalanche.data.own.clean_text import read_clean
 from dendsom_avalanche.data.own.columns import assign_columns, label_candidates, split_named
 from dendsom_avalanche.data.own.found import Found, Reading, check_bytes
 from dendsom_avalanche.errors import InputError
@@ -27,6 +28,10 @@ def read_text(path: Path, reading: Reading) -> Found:
     check_bytes(path, path.stat().st_size)
     separator, first_line, header = _find_header(path, reading)
     columns = assign_columns(path, header, reading)
+    if separator != ";" and (
+        found := read_clean(path, separator, first_line, len(header), columns)
+    ):
+        return found
     width = max(columns.label, columns.split or 0, *columns.features) + 1
 
     def body() -> Rows:

@@ -1,11 +1,14 @@
 """How kernels are compiled: on first use, free of the GIL, and cached on disk."""
 
 import hashlib
+import logging
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from numba import njit
+from numba.core import event
 
 # Kernels allocate nothing, so they need no reference counts, whose atomic updates would cost as
 # much as the arithmetic. There is no fast-math: scalar and vector code must round alike.
@@ -13,6 +16,25 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _SOURCE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:12]
+
+
+class _Announcer(event.Listener):
+    """Explains the wait, once in a process that finds no compiled kernel on disk."""
+
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__qualname__.endswith(_SOURCE_DIGEST):
+            _announce()
+
+    def on_end(self, compilation: Any) -> None: ...
+
+
+@cache
+def _announce() -> None:
+    message = "Compiling kernels for this processor: a few seconds each, on first use only."
+    logging.getLogger("dendsom_avalanche").warning(message)
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dendsom_avalanche.kernels.cpu import codebook, patches, som, team
+from dendsom_avalanche.kernels.cpu import codebook, listing, som, team
 from dendsom_avalanche.kernels.cpu.lanes import WIDTH
 from dendsom_avalanche.kernels.cpu.neighbourhood import new_scratch
 from dendsom_avalanche.kernels.cpu.threads import divide, run_together, useful_threads
@@ -94,7 +94,7 @@ class Maps:
         member = member or self._team(1)[0]
         scratch = new_scratch(self.books, layout.map_shape, wiring.shape[1])
         present = partial(som.present, self.books, layout.map_shape, layout.cosine, wiring)
-        for rows, strips in patches.blocks(samples, layout.fields, columns):
+        for rows, strips in listing.blocks(samples, layout.fields, columns):
             steps = [values[rows] for values in schedule]
             present(strips, *steps, member, scratch, winners, offset + rows.start)
 

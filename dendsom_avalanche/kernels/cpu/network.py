@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dendsom_avalanche.kernels.cpu import codebook, dynamic, patches
+from dendsom_avalanche.kernels.cpu import codebook, dynamic, listing
 from dendsom_avalanche.kernels.cpu.gas import new_gas
 from dendsom_avalanche.kernels.cpu.neighbourhood import new_scratch
 from dendsom_avalanche.kernels.cpu.threads import divide, run_together, useful_threads
@@ -71,7 +71,7 @@ class Network:
         steps = Steps.empty(count)
         state = self.books, layout.map_shape, self.windows, self.gas, layout.growth or NO_GROWTH
         scratch = new_scratch(self.books, layout.map_shape)
-        for rows, strips in patches.blocks(samples, self._fields, range(1)):
+        for rows, strips in listing.blocks(samples, self._fields, range(1)):
             block_law = law._replace(gains=law.gains[rows], widths=law.widths[rows])
             dynamic.train(*state, strips, block_law, scratch, Steps(*(out[rows] for out in steps)))
         return steps
@@ -83,7 +83,7 @@ class Network:
         def search_rows(share: slice) -> None:
             scratch = new_scratch(self.books, self.layout.map_shape)
             own = samples if len(shares) == 1 else samples[share]
-            for rows, strips in patches.blocks(own, self._fields, range(1)):
+            for rows, strips in listing.blocks(own, self._fields, range(1)):
                 out = Matches(*(column[share][rows] for column in matches))
                 dynamic.search(self.books, self.layout.units, strips, scratch, out)
 
