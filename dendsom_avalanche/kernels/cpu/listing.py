@@ -53,7 +53,7 @@ def _lists(length: int) -> Lists:
 
 def _is_dense(block: np.ndarray) -> bool:
     glance = block.reshape(-1)[::61]
-    return np.count_nonzero(glance) > len(glance) / 2
+    return int(np.count_nonzero(glance)) > len(glance) / 2
 
 
 def _divisor(block: np.ndarray) -> np.float32:
@@ -69,7 +69,7 @@ def _without_zeros(
     words.view(np.uint8)[: (len(pixels) + 7) // 8] = np.packbits(pixels != 0, bitorder="little")
     non_zeros = _NonZeros(*spare, words, np.empty(len(words), np.int64))
     _list_non_zeros(pixels, _divisor(block), non_zeros)
-    _cut_strips(non_zeros, fields.image, lefts, out)
+    _cut_strips(non_zeros.values, non_zeros, fields.image, lefts, out)
     return out
 
 
@@ -82,7 +82,7 @@ def _with_zeros(
     if fields == Fields.whole(block.shape[1]):  # The samples are their own strips.
         out.row_starts[0] = (np.arange(len(block))[:, None] + [0, 1]) * fields.inputs
         return out._replace(values=floats)
-    _copy_strips(floats, fields.image, lefts, out)
+    _cut_strips(floats, None, fields.image, lefts, out)
     return out
 
 
@@ -124,8 +124,13 @@ def _count_before(non_zeros: _NonZeros, pixel: int) -> int:
 
 @kernel
 def _cut_strips(
-    non_zeros: _NonZeros, image_shape: tuple[int, int, int], lefts: np.ndarray, out: Strips
+    values: np.ndarray,
+    non_zeros: _NonZeros | None,
+    image_shape: tuple[int, int, int],
+    lefts: np.ndarray,
+    out: Strips,
 ) -> None:
+    """`values` are all pixels, or those of `non_zeros`, whose positions are then listed too."""
     channels, height, width = image_shape
     count = 0
     for strip in range(len(lefts)):
@@ -135,37 +140,15 @@ def _cut_strips(
                 row_starts[row] = count
                 for channel in range(channels):
                     pixel = ((sample * channels + channel) * height + row) * width + lefts[strip]
-                    position = (channel * out.patch_height + row) * out.patch_width
-                    first = _count_before(non_zeros, pixel)
-                    length = _count_before(non_zeros, pixel + out.patch_width) - first
+                    shift = (channel * out.patch_height + row) * out.patch_width - pixel
+                    first, length = pixel, out.patch_width
+                    if non_zeros is not None:
+                        first = _count_before(non_zeros, pixel)
+                        length = _count_before(non_zeros, pixel + out.patch_width) - first
                     # At least one run, even of nothing: to test for that would mispredict.
                     for at in range(0, length | 1, RUN):
-                        copy_run(out.values, count + at, non_zeros.values, first + at, 0)
-                        copy_run(
-                            out.positions,
-                            count + at,
-                            non_zeros.pixels,
-                            first + at,
-                            position - pixel,
-                        )
+                        copy_run(out.values, count + at, values, first + at, 0)
+                        if non_zeros is not None:
+                            copy_run(out.positions, count + at, non_zeros.pixels, first + at, shift)
                     count += length
-            row_starts[height] = count
-
-
-@kernel
-def _copy_strips(
-    pixels: np.ndarray, image_shape: tuple[int, int, int], lefts: np.ndarray, out: Strips
-) -> None:
-    channels, height, width = image_shape
-    count = 0
-    for strip in range(len(lefts)):
-        for sample in range(out.row_starts.shape[1]):
-            row_starts = out.row_starts[strip, sample]
-            for row in range(height):
-                row_starts[row] = count
-                for channel in range(channels):
-                    pixel = ((sample * channels + channel) * height + row) * width + lefts[strip]
-                    for at in range(0, out.patch_width, RUN):
-                        copy_run(out.values, count + at, pixels, pixel + at, 0)
-                    count += out.patch_width
             row_starts[height] = count
