@@ -22,6 +22,8 @@ def main(
     rounds: int = 3,
 ) -> None:
     """Print the tables of docs/speed.md. Run nothing else meanwhile."""
+    if strangers := set(names or []) - {*USUAL, "gpu"}:
+        raise typer.BadParameter(f"there is no benchmark {min(strangers)!r}")
     # Imported first, since the limit reaches only the libraries that are loaded.
     benchmarks = [import_module(f"benchmarks.speed.{name}") for name in names or USUAL]
     torch.set_num_threads(1)

@@ -84,7 +84,7 @@ def _check_labels(y: Any, known: list[Any]) -> tuple[np.ndarray, np.ndarray]:
     """The labels, and all classes so far."""
     arrays = [y, *known]
     # On whole numbers scikit-learn's checks find nothing, and take longer than a small call.
-    if all(type(a) is np.ndarray and a.ndim == 1 and a.dtype.kind == "i" for a in arrays):
+    if all(type(a) is np.ndarray and a.ndim == 1 and a.dtype.char in "bhilqBHI" for a in arrays):
         return y, np.unique(np.concatenate(arrays))
     labels = column_or_1d(y, warn=True)
     assert_all_finite(labels, input_name="y")

@@ -106,6 +106,7 @@ class MapLearner(Quantizer):
         layout = self._layout(sample_shape, None)
         self._schedule(layout)
         resolve_device(self.device)
+        parameters.thread_count(self.n_jobs)
         return layout
 
     def _begin(self, maps: Maps, layout: Layout, clock: Clock) -> None:

@@ -69,7 +69,7 @@ def check_init(init: Any, shape: tuple[int, ...]) -> np.ndarray:
     if tuple(np.shape(init)) != shape:
         raise InputError(f"init has the shape {np.shape(init)}, not {shape}")
     weights = check_samples(init, accept_sparse=False, device="cpu", name="init")
-    return weights / (255 if weights.dtype == np.uint8 else 1)
+    return scaled(weights, np.float64).copy()
 
 
 def chunks(

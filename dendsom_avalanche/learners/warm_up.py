@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dendsom_avalanche.learners.samples import scaled
+
 _FAR_FROM_ZERO = 10
 
 
 def as_rows(samples: Any) -> Any:
     """A copy of some samples as float64 CSR, which holds every kind of input without loss."""
     flat = samples if sparse.issparse(samples) else samples.reshape(len(samples), -1)
-    rows = sparse.csr_array(flat.astype(np.float64))
-    if samples.dtype == np.uint8:
-        rows.data /= 255
+    rows = sparse.csr_array(scaled(flat, np.float64), copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
     return rows

@@ -24,7 +24,11 @@ class _Labels(DataAttribute):
 
     def __init__(self, labels: np.ndarray, name: str, use_in_getitem: bool = False) -> None:
         super().__init__(values := labels.tolist(), name, use_in_getitem)
-        self._uniques = set(values)
+        self._distinct = set(values)
+
+    @property
+    def uniques(self) -> set[int]:
+        return self._distinct
 
 
 class Source(torch.utils.data.Dataset):

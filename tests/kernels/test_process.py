@@ -29,6 +29,13 @@ def test_the_first_process_says_why_it_waits_and_a_second_compiles_nothing_and_l
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["0", "False"]
 
 
+def test_looking_ahead_by_the_other_number_of_patches_changes_no_bit(tmp_path):
+    """The number follows from the processor, so the other tests see only one of the two."""
+    code = TRAIN + "import hashlib; print(hashlib.sha256(model.weights_).hexdigest())"
+    other = "from dendsom_avalanche.kernels.cpu import lanes; lanes.SEVERAL = 9 - lanes.SEVERAL"
+    assert python(other + code, NUMBA_CACHE_DIR=str(tmp_path))[0] == python(code)[0]
+
+
 def test_training_works_with_nowhere_to_cache():
     code = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []" + TRAIN
     code += "print(present.stats.cache_path, model.clock_.samples)"

@@ -66,7 +66,7 @@ def _samples(path: Path, name: str, x: np.ndarray) -> np.ndarray:
 def _labels(path: Path, name: str, y: np.ndarray) -> np.ndarray:
     _check_finite(path, name, y)
     if y.ndim == 1 or y.shape[1:] == (1,):
-        return y.ravel() if y.dtype.kind == "i" else y.ravel().astype(str)
+        return y.ravel() if y.dtype.kind in "iu" else y.ravel().astype(str)
     if y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
         return y.argmax(axis=1)
     raise InputError(f"{path}: {name} has the shape {y.shape}, and not one label for each sample")

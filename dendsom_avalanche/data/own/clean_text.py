@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from dendsom_avalanche.data.own.columns import Columns
-from dendsom_avalanche.data.own.found import SPLITS, Found, check_bytes
+from dendsom_avalanche.data.own.found import LARGEST_VALUE, SPLITS, Found, check_bytes
 
 
 def read_clean(path: Path, separator: str, skip: int, width: int, columns: Columns) -> Found | None:
@@ -26,7 +26,7 @@ def read_clean(path: Path, separator: str, skip: int, width: int, columns: Colum
         ) as batches:
             for batch in batches:
                 block = batch.select(columns.features).to_tensor().to_numpy()
-                if not (abs(block) < 3e38).all():
+                if not (abs(block) < LARGEST_VALUE).all():
                     return None
                 blocks.append(block.astype(np.float32))
                 check_bytes(path, sum(each.nbytes for each in blocks))

@@ -87,7 +87,7 @@ def _as_labels(values: Any) -> np.ndarray:
     """Whole numbers if all are written as such, so that 2 comes before 10, and otherwise text."""
     if not len(values):
         raise InputError("it has no samples")
-    if isinstance(values, np.ndarray) and values.dtype.kind == "i":
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.max() < 2**63:
         return values.astype(np.int64)
     spelt, which = np.unique(np.asarray(values, str), return_inverse=True)
     texts = [normalize("NFC", " ".join(text.split())) for text in spelt]

@@ -10,6 +10,7 @@ import numpy as np
 from dendsom_avalanche.files import check_size
 
 MOST_BYTES = 1 << 33
+LARGEST_VALUE = 3e38  # That float32 holds.
 SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation", "dev"], "validation"),

@@ -13,7 +13,7 @@ import numpy as np
 
 from dendsom_avalanche.data.own.clean_text import read_clean
 from dendsom_avalanche.data.own.columns import assign_columns, label_candidates, split_named
-from dendsom_avalanche.data.own.found import Found, Reading, check_bytes
+from dendsom_avalanche.data.own.found import LARGEST_VALUE, Found, Reading, check_bytes
 from dendsom_avalanche.errors import InputError
 
 Rows: TypeAlias = Iterator[tuple[int, list[str]]]
@@ -125,7 +125,7 @@ def _plain_numbers(cells: list[str], commas: bool) -> list[float] | None:
         numbers = list(map(float, cells))
     except ValueError:
         return None
-    return numbers if math.hypot(*numbers) < 3e38 else None
+    return numbers if math.hypot(*numbers) < LARGEST_VALUE else None
 
 
 def _number(cell: str, commas: bool, place: str, column: str) -> float:

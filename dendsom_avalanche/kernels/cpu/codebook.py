@@ -138,7 +138,7 @@ def pull_units(
         for unit in units if due else range(uintp(0)):
             if _must_fold(book.scales[unit], rates[unit], energy):
                 dots[unit] *= book.scales[unit]
-                _fold(book, unit)
+                _fold(book, unit)  # `add_patch` finds its tile's coming dots anew.
         for unit in units:
             rates[unit] /= book.scales[unit]
             step = np.float64(rates[unit])

@@ -15,7 +15,8 @@ from numba.extending import intrinsic, models, register_model
 
 WIDTH = 32
 RUN = 16
-SEVERAL = 6 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 3
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+SEVERAL = 6 if "+avx512f" in _FEATURES else 3
 """So many sums of lanes fit the registers at once."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -160,6 +161,19 @@ def first_equal(_: Any, left: Any, right: Any) -> Any:
         return builder.zext(builder.cttz(mask, cgutils.false_bit), ir.IntType(64))
 
     return types.int64(_LANES, _LANES), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for the lanes there. They need not exist."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        for line in range(0, WIDTH, 16):
+            at = builder.add(arguments[1], arguments[1].type(line))
+            address = _address(context, builder, array, arguments[0], at, ir.IntType(8))
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *map(_INT32, (0, 3, 1))])
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic

@@ -146,7 +146,7 @@ def _cut_strips(
                         first = _count_before(non_zeros, pixel)
                         length = _count_before(non_zeros, pixel + out.patch_width) - first
                     # At least one run, even of nothing: to test for that would mispredict.
-                    for at in range(0, length | 1, RUN):
+                    for at in range(0, max(length, 1), RUN):
                         copy_run(out.values, count + at, values, first + at, 0)
                         if non_zeros is not None:
                             copy_run(out.positions, count + at, non_zeros.pixels, first + at, shift)

@@ -105,10 +105,10 @@ def _wiring(layout: Layout, start: int | None, stop: int | None) -> tuple[np.nda
     fields = np.arange(layout.fields.count)
     rows, columns = np.divmod(fields, layout.fields.grid[1])
     maps = np.zeros_like(fields) if layout.shared else fields
-    table = np.stack([maps, fields, columns, rows * layout.fields.stride[0]], axis=1)
+    table = np.stack([columns, rows * layout.fields.stride[0], maps, fields], axis=1)
     # Taken column by column, a thread's maps need few strips.
     table = table[None] if layout.shared else table[np.argsort(columns, kind="stable"), None]
     table = table[start:stop].copy()
-    needed = range(table[..., 2].min(), table[..., 2].max() + 1)
-    table[..., 2] -= needed.start
+    needed = range(table[..., 0].min(), table[..., 0].max() + 1)
+    table[..., 0] -= needed.start
     return table, needed

@@ -3,7 +3,7 @@
 An image is cut into vertical strips, one per column of fields, and each strip is listed row by
 row. A patch is then one slice of its strip's list, shared with the patches above and below it.
 
-Where zeros are few they are listed too, which changes no sum, and all patches have the same shape.
+Where most inputs are not zero, the zeros are listed too, which changes no sum, and all patches have the same shape.
 """
 
 from typing import NamedTuple
@@ -18,7 +18,7 @@ BLOCK_SAMPLES = 256
 
 
 class Strips(NamedTuple):
-    """The non-zero inputs of a block of samples."""
+    """The listed inputs of a block of samples."""
 
     values: np.ndarray
     positions: np.ndarray  # Input numbers, counted as if a patch began at the top of the image.
@@ -29,7 +29,7 @@ class Strips(NamedTuple):
 
 
 class Patch(NamedTuple):
-    """The non-zero inputs of one field: `values[k]` belongs to input `positions[k] - shift`."""
+    """The listed inputs of one field: `values[k]` belongs to input `positions[k] - shift`."""
 
     values: np.ndarray
     positions: np.ndarray

@@ -16,7 +16,8 @@ from dendsom_avalanche.kernels.cpu.jit import helper
 from dendsom_avalanche.kernels.cpu.lanes import SEVERAL, WIDTH
 from dendsom_avalanche.kernels.cpu.patches import Patch, Strips
 
-_RING = 8
+_FAR = 48 * WIDTH  # A map beyond the caches is fetched so far ahead.
+_RING = 8  # At least `SEVERAL`.
 _FEW = SEVERAL // 2  # So many more sums cost a move nothing, since it waits on each anyway.
 
 
@@ -40,12 +41,12 @@ def new_products(units: int, turns: int) -> Products:
 
 @helper
 def line_up(products: Products, strips: Strips, feeds: np.ndarray) -> None:
-    """Begin a block, whose turns go through the `feeds` (.., strip, top row) of each sample."""
+    """Begin a block, whose turns go through the `feeds` (strip, top row, ...) of each sample."""
     if strips.dense:
         products.known_until[:], turn = 0, 0
         for sample in range(strips.row_starts.shape[1]):
             for feed in range(len(feeds)):
-                strip, top = uintp(feeds[feed, -2]), uintp(feeds[feed, -1])
+                strip, top = uintp(feeds[feed, 0]), uintp(feeds[feed, 1])
                 products.starts[uintp(turn)] = strips.row_starts[strip, sample, top]
                 turn += 1
         products.starts[turn : turn + SEVERAL] = 0
@@ -107,6 +108,7 @@ def _multiply_ahead(
         if out.known_until[_tile(start)] <= turn:
             sums = lanes.several(lanes.splat(0))
             for k in range(inputs):
+                lanes.prefetch(vectors, start * inputs + k * WIDTH + _FAR)
                 weights = lanes.load(vectors, start * inputs + patch.positions[k] * WIDTH)
                 sums = lanes.multiply_add_each(patch.values, starts, k - back, weights, sums)
             _keep(out, start, turn, sums)
@@ -126,7 +128,8 @@ def add_patch(
         return
     low, high = first - first % WIDTH, last - 1 - (last - 1) % WIDTH
     for upwards in range(low, last, WIDTH):
-        start = low + high - upwards if patch.turn % 2 else upwards  # Begin with what is cached.
+        # Dense patches go up and down by turns, and so begin with what is still cached.
+        start = low + high - upwards if patch.turn % 2 else upwards
         # A wide load of one fresh number would stall.
         wide = lanes.splat(steps[uintp(first)]) if last - first == 1 else lanes.load(steps, start)
         tile_steps = lanes.between(wide, first - start, last - start)
@@ -154,6 +157,7 @@ def _add_to_tile(
         weights = lanes.multiply_add(lanes.splat(patch.values[k]), steps, lanes.load(vectors, at))
         lanes.store(vectors, at, weights)
         if out is not None:
+            lanes.prefetch(vectors, at + _FAR)
             sums = lanes.multiply_add_each(patch.values, starts, k - back, weights, sums)
     if out is not None:
         _keep(out, start, patch.turn + 1, sums)

@@ -27,17 +27,17 @@ def present(
 ) -> None:
     """Show a block of samples to some maps, and write `winners[field, offset + sample]`.
 
-    `wiring[m]` has a row (map, field, strip, top image row) for each field that feeds one map.
+    `wiring[m]` has a row (strip, top image row, map, field) for each field that feeds one map.
     Maps are the outer loop, so that a map stays in the first-level cache for the whole block.
     """
     owned = member.first, member.last
     for feeds in wiring:
-        book = select_map(books, feeds[0, 0])
+        book = select_map(books, feeds[0, 2])
         line_up(scratch.products, strips, feeds)
         for sample in range(len(rates)):
             for feed in range(len(feeds)):
                 turn = sample * len(feeds) + feed
-                patch = cut_patch(strips, feeds[feed, 2], sample, feeds[feed, 3], turn)
+                patch = cut_patch(strips, feeds[feed, 0], sample, feeds[feed, 1], turn)
                 dots, energy = multiply(book.vectors, patch, *owned, scratch.products)
                 winner = 0  # A blank patch has no direction.
                 if energy > 0 or not cosine:
@@ -45,7 +45,7 @@ def present(
                     if len(member.board) > 1:
                         winner = agree_on_winner(member, winner, score)
                 if member.rank == 0:
-                    winners[uintp(feeds[feed, 1]), uintp(offset + sample)] = winner
+                    winners[uintp(feeds[feed, 3]), uintp(offset + sample)] = winner
                 # Read here: any earlier, LLVM takes a logarithm in every step, needed or not.
                 rate, radius = rates[sample], radii[sample]
                 pull_neighbourhood(

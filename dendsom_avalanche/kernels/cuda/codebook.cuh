@@ -121,7 +121,7 @@ __device__ inline Match find_winner(
 #pragma unroll 8
         for (int k = 0; k < patch.length; ++k) {
             dot = fmaf(patch.values[k], vector[Int(patch.positions[k]) * WARP], dot);
-            match.energy += patch.values[k] * patch.values[k];
+            match.energy = fmaf(patch.values[k], patch.values[k], match.energy);
         }
         if (keep_dots) book.dots[unit] = dot;
         const Offer offer = make_offer(fmaf(book.gains[unit], dot, book.offsets[unit]), unit);
