@@ -101,7 +101,7 @@ def test_listing_the_zeros_and_looking_ahead_change_no_bit(
     weights, samples, rates, radii = problem(layout, 600, filled=0.8)
     endings = []
     for dense, threads in ((False, 1), (True, 1), (True, 3)):
-        monkeypatch.setattr(listing, "_is_dense", lambda _, dense=dense: dense)
+        monkeypatch.setattr(listing, "_is_dense", lambda *_, dense=dense: dense)
         maps = create_maps(weights, layout, "cpu")
         winners = maps.train(samples, rates, radii, threads)
         endings.append([winners, maps.weights(), maps.search(samples, threads)])

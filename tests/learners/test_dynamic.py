@@ -77,7 +77,7 @@ def test_every_law_and_network_matches_the_reference(shape, law, gain, window, p
     ],
 )
 def test_dense_samples_which_look_ahead_equal_sparse_ones_to_the_bit(learner):
-    samples = np.random.default_rng(2).normal(size=(900, 7))
+    samples = np.random.default_rng(2).normal(size=(900, 37))
     endings = []
     for form in (samples, sparse.csr_array(samples)):
         model = clone(learner).set_params(random_state=0)

@@ -44,7 +44,8 @@ def _call(builder: Any, name: str, result: Any, arguments: Any, **flags: Any) ->
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, element: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
+    is_pointer = isinstance(kind, types.CPointer)
+    data = array if is_pointer else context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [at]), element.as_pointer())
 
 
@@ -76,6 +77,16 @@ def between(_: Any, lanes: Any, first: Any, last: Any) -> Any:
         return builder.select(inside, arguments[0], _VECTOR(None))
 
     return _LANES(_LANES, types.int32, types.int32), emit
+
+
+@intrinsic
+def pointer(_: Any, array: Any, at: Any) -> Any:
+    """A place in an array of float32, from which a loop can count without a sum in each round."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _address(context, builder, array, *arguments, ir.FloatType())
+
+    return types.CPointer(types.float32)(array, types.intp), emit
 
 
 @intrinsic

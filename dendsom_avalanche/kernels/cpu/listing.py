@@ -14,6 +14,7 @@ from dendsom_avalanche.kernels.interface import Fields, Samples
 
 # A block repays loading each map into the first-level cache, and itself fits the second.
 _BLOCK_ENTRIES = 1 << 19
+_LEAST_DENSE_INPUTS = 32  # Shorter patches do not repay looking ahead.
 
 Lists: TypeAlias = tuple[np.ndarray, np.ndarray]
 """Room for values and their positions."""
@@ -42,7 +43,7 @@ def blocks(samples: Samples, fields: Fields, columns: range) -> Iterator[tuple[s
         block = samples[start : start + size]
         row_starts = np.empty((len(columns), len(block), height + 1), np.uint32)
         strips = Strips(*strip_lists, row_starts, *fields.patch, dense=False)
-        fill = _with_zeros if len(block) >= SEVERAL and _is_dense(block) else _without_zeros
+        fill = _with_zeros if _is_dense(block, fields) else _without_zeros
         yield slice(start, start + size), fill(block, fields, lefts, pixel_lists, strips)
 
 
@@ -51,7 +52,9 @@ def _lists(length: int) -> Lists:
     return np.empty(length + RUN, np.float32), np.empty(length + RUN, np.uint32)
 
 
-def _is_dense(block: np.ndarray) -> bool:
+def _is_dense(block: np.ndarray, fields: Fields) -> bool:
+    if len(block) < SEVERAL or fields.inputs < _LEAST_DENSE_INPUTS:
+        return False
     glance = block.reshape(-1)[::61]
     return int(np.count_nonzero(glance)) > len(glance) / 2
 

@@ -76,14 +76,14 @@ def multiply(
 def _multiply_tiles(
     vectors: np.ndarray, patch: Patch, start: int, pair: bool, dots: np.ndarray
 ) -> float32:
-    inputs = vectors.shape[1]
-    origin = start * inputs - patch.shift * WIDTH
+    origin = lanes.pointer(vectors, (start * vectors.shape[1]) - patch.shift * WIDTH)
+    next_origin = lanes.pointer(vectors, (start + WIDTH) * vectors.shape[1] - patch.shift * WIDTH)
     sums, next_sums, energy = lanes.splat(0), lanes.splat(0), float32(0)
     for k in range(len(patch.values)):
-        value, at = lanes.splat(patch.values[k]), origin + patch.positions[k] * WIDTH
-        sums = lanes.multiply_add(value, lanes.load(vectors, at), sums)
+        value, at = lanes.splat(patch.values[k]), patch.positions[k] * WIDTH
+        sums = lanes.multiply_add(value, lanes.load(origin, at), sums)
         if pair:
-            weights = lanes.load(vectors, at + inputs * WIDTH)
+            weights = lanes.load(next_origin, at)
             next_sums = lanes.multiply_add(value, weights, next_sums)
         energy = lanes.multiply_add(patch.values[k], patch.values[k], energy)
     lanes.store(dots, start, sums)
@@ -121,9 +121,12 @@ def add_patch(
 ) -> None:
     """Add `steps[unit] * x` to the units [first, last)."""
     if last - first == 1 and not patch.dense:
-        vector, step = vectors[place(first)], steps[uintp(first)]
+        lane, step = first % WIDTH, steps[uintp(first)]
+        vector = lanes.pointer(
+            vectors, (first - lane) * vectors.shape[1] + lane - patch.shift * WIDTH
+        )
         for k in range(len(patch.values)):
-            at = uintp(patch.positions[k] - patch.shift)
+            at = patch.positions[k] * WIDTH
             vector[at] = lanes.multiply_add(patch.values[k], step, vector[at])
         return
     low, high = first - first % WIDTH, last - 1 - (last - 1) % WIDTH
