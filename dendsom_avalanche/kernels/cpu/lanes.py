@@ -84,7 +84,7 @@ def pointer(_: Any, array: Any, at: Any) -> Any:
     """A place in an array of float32, from which a loop can count without a sum in each round."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _address(context, builder, array, *arguments, ir.FloatType())
+        return _address(context, builder, array, arguments[0], arguments[1], ir.FloatType())
 
     return types.CPointer(types.float32)(array, types.intp), emit
 

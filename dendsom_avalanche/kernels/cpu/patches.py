@@ -3,7 +3,8 @@
 An image is cut into vertical strips, one per column of fields, and each strip is listed row by
 row. A patch is then one slice of its strip's list, shared with the patches above and below it.
 
-Where most inputs are not zero, the zeros are listed too, which changes no sum, and all patches have the same shape.
+Where most inputs are not zero, the zeros are listed too. That changes no sum, and gives all patches
+the same shape.
 """
 
 from typing import NamedTuple
