@@ -50,7 +50,9 @@ def main(seed: int, data_dir: Path, out: Path) -> None:
                 raise SystemExit(outcome.traceback)
             [result] = outcome.results
             del result.costs["train_seconds"]
-            store.append(Record(run=run, finished=time.time(), result=result), outcome.machine)
+            store.append(
+                Record(run=run, finished=time.time(), result=result, machine=outcome.machine)
+            )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
 
@@ -84,6 +84,8 @@ class Result(_Frozen):
     """The first one ranks the rows. None is a measure that is not defined for this run."""
     costs: dict[str, float]
     accuracy_matrix: list[list[float]] = []
+    savable: bool = False
+    """Whether `--save-models` can keep what was learnt."""
 
 
 class Record(_Frozen):
@@ -94,6 +96,8 @@ class Record(_Frozen):
     """Seconds since 1970."""
     result: Result | None = None
     error: str | None = None
+    machine: dict[str, Any] = Field(default={}, exclude=True)
+    """The first line of its file."""
 
 
 def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:

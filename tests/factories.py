@@ -47,7 +47,9 @@ def load_golden(shared, name):
     return case, json.loads(str(case["params"]))
 
 
-def record(method="a", accuracy=50.0, *, seed=0, seeds=1, fingerprint="f" * 16, **entry):
+def record(
+    method="a", accuracy=50.0, *, seed=0, seeds=1, fingerprint="f" * 16, processor="p", **entry
+):
     """A made-up record, newer than all before it. No accuracy means that the run failed."""
     setting = Setting(
         dataset="d",
@@ -72,7 +74,7 @@ def record(method="a", accuracy=50.0, *, seed=0, seeds=1, fingerprint="f" * 16, 
         return Record(run=run, finished=next(_clock), error="it broke")
     result = Result(
         scores={"accuracy": accuracy, "forgetting": None},
-        costs={"train_seconds": 2},
+        costs={"train_seconds": 2, "state_bytes": 1e6},
         accuracy_matrix=[[accuracy]],
     )
-    return Record(run=run, finished=next(_clock), result=result)
+    return Record(run=run, finished=next(_clock), result=result, machine={"processor": processor})

@@ -18,7 +18,7 @@ from dendsom_avalanche.runner.attempt import Ending
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.execute import Resources, execute
 from dendsom_avalanche.runner.plan import Plan, make_plan
-from dendsom_avalanche.runner.store import Store
+from dendsom_avalanche.runner.store import Store, model_name
 from dendsom_avalanche.runner.suite import Suite, load_suite
 from dendsom_avalanche.runner.tuning import choose
 
@@ -35,8 +35,9 @@ def run_suite(
 ) -> Any:
     """Do what `dendsom run` does, and return the leaderboard as a pandas DataFrame.
 
-    `options` are the keys of a suite file, which they override, and `jobs`, `threads`, `scheduler`
-    and `timeout`. `parameters` is `--set`. A run that fails raises nothing: its row has `errors`.
+    `options` are the keys of a suite file, which they override, and `jobs`, `threads`,
+    `scheduler`, `timeout` and `save_models`. `parameters` is `--set`. A run that fails raises
+    nothing: its row has `errors`.
     """
     import pandas as pd
 
@@ -89,7 +90,7 @@ class Sweep:
             yield final, self._waiting(final)
 
     def _waiting(self, plan: Plan) -> list[Run]:
-        waiting = self._store.not_done(plan.runs)
+        waiting = self._store.not_done(plan.runs, self._resources.save_models and not plan.contests)
         for who, why in plan.skipped.items():
             messages.print(f"Skipping {who}: {why}")
         done = len(plan.runs) - len(waiting)
@@ -98,9 +99,13 @@ class Sweep:
 
     def _work(self, plan: Plan, runs: list[Run]) -> None:
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        # The losers of a search are not worth their disk space.
+        resources = self._resources.model_copy(
+            update={"save_models": False} if plan.contests else {}
+        )
         with (
             Progress(*columns, console=messages, transient=True, redirect_stdout=False) as progress,
-            closing(execute(plan, runs, self._resources)) as endings,
+            closing(execute(plan, runs, resources)) as endings,
         ):
             bar = progress.add_task("Loading libraries and kernels", total=len(runs))
             told = time.monotonic()
@@ -114,7 +119,11 @@ class Sweep:
     def _keep(self, run: Run, ending: Ending) -> None:
         outcome, now = ending.outcome, time.time()  # By this clock, whatever a worker's says.
         if isinstance(outcome, Result):
-            self._store.append(Record(run=run, finished=now, result=outcome), ending.machine)
+            if ending.model:
+                self._store.write(model_name(run), ending.model)
+            self._store.append(
+                Record(run=run, finished=now, result=outcome, machine=ending.machine or {})
+            )
             return
         self.failures += 1
         self._store.append(Record(run=run, finished=now, error=outcome.cause))

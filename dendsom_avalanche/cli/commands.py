@@ -76,6 +76,9 @@ def run(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
     timeout: Annotated[float | None, Option(help="Seconds after which a run fails.")] = None,
+    save_models: Annotated[
+        bool, Option("--save-models", help="Keep our learners' models in OUT/models.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only list what is to do.")] = False,
     data_dir: DataDir = None,
     out: Annotated[Path, Option(help="For records and leaderboard.md.")] = Path("results"),
@@ -109,6 +112,7 @@ def run(
     }
     resolved = load_suite(suite, flags, protocol_flags)
     means = {"jobs": jobs, "threads": threads, "scheduler": scheduler, "timeout": timeout}
+    means["save_models"] = save_models
     overrides, resources = _overrides(assignments), Resources.parse(means, "option")
     if not run_and_show(resolved, overrides, data_dir, out, resources, dry_run, strict):
         raise typer.Exit(1)
@@ -117,7 +121,7 @@ def run(
 @app.command()
 def leaderboard(
     folders: Annotated[list[Path], Argument(help="Folders or files of records.")],
-    form: Annotated[str, Option("--format", help="md, csv or json.")] = "md",
+    form: Annotated[str, Option("--format", help="md, csv, json or tex.")] = "md",
 ) -> None:
     """Print the leaderboard of stored records."""
     from dendsom_avalanche.report.formats import FORMATS
@@ -130,6 +134,17 @@ def leaderboard(
     if not tables:
         raise InputError(f"there are no records in {', '.join(map(str, folders))}")
     print(FORMATS[form](tables), end="")
+
+
+@app.command()
+def publish(
+    folders: Annotated[list[Path] | None, Argument(help="Records to add to the page's.")] = None,
+    out: Annotated[Path, Option(help="The page's folder.")] = Path("leaderboard"),
+) -> None:
+    """Make a leaderboard's page, with figures, from the records that it keeps."""
+    from dendsom_avalanche.api import publishing
+
+    typer.echo(f"Wrote {publishing.publish(folders or [], out)}", err=True)
 
 
 @app.command()
@@ -154,24 +169,44 @@ def study(
 
 @app.command()
 def plot(
-    kind: Annotated[str, Argument(help="topology, or rates along a drifting stream.")],
-    dataset: str = "digits",
+    kind: Annotated[
+        str,
+        Argument(
+            help="Of a run: matrix, or with its saved model prototypes, u-matrix or "
+            "reconstructions. Of dynamic networks that it trains: topology or rates."
+        ),
+    ],
+    folder: Annotated[Path, Argument(help="The run's output folder.")] = Path("results"),
+    dataset: Annotated[str | None, Option(help="For topology and rates: digits.")] = None,
+    method: str | None = None,
+    scenario: str | None = None,
     seed: Annotated[int, Option(min=0)] = 0,
+    key: Annotated[str, Option(help="The start of a run's key, if several match.")] = "",
+    image_size: Annotated[int | None, Option(help="As the run had it.")] = None,
     data_dir: DataDir = None,
     out: Annotated[Path | None, Option(help="The picture's file. Default: KIND.png.")] = None,
 ) -> None:
-    """Train dynamic networks with their defaults, and draw them."""
-    from dendsom_avalanche.cli.plotting import PLOTS
+    """Draw a run's accuracy matrix, or what a map has learnt."""
+    from dendsom_avalanche.cli import network_plots, run_plots
+    from dendsom_avalanche.data.own import Reading
+    from dendsom_avalanche.report.figures import as_bytes
     from dendsom_avalanche.runner.datasets import Datasets
 
-    path = out or Path(f"{kind}.png")
-    if kind not in PLOTS:
-        raise unknown("plot", kind, PLOTS)
+    path, datasets = out or Path(f"{kind}.png"), Datasets(data_dir)
+    reading = Reading(image_size=image_size)
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path} must end in .png, .svg or .pdf")
-    samples = Datasets(data_dir).load(dataset)
+    if kind in network_plots.PLOTS:
+        figure = network_plots.PLOTS[kind](
+            datasets.load(dataset or "digits", "test", reading), seed
+        )
+    elif kind in run_plots.PLOTS:
+        choice = run_plots.Choice(folder, dataset, method, scenario, seed, key)
+        figure = run_plots.PLOTS[kind](run_plots.Subject(choice, datasets, reading))
+    else:
+        raise unknown("plot", kind, [*network_plots.PLOTS, *run_plots.PLOTS])
     path.parent.mkdir(parents=True, exist_ok=True)
-    PLOTS[kind](samples, seed, path)
+    path.write_bytes(as_bytes(figure, path.suffix[1:].lower()))
     typer.echo(f"Wrote {path}", err=True)
 
 

@@ -16,9 +16,10 @@ results = Console(markup=False, emoji=False, highlight=False)
 
 
 def show_table(table: "tables.Table") -> None:
-    from dendsom_avalanche.report.cells import cells, failures
+    from dendsom_avalanche.report.cells import ESSENTIALS, cells, footnotes
 
-    header, *rows = cells(table, brief=results.width < 120 or len(table.rows[0].means) > 10)
+    is_narrow = results.width < 120 or len(table.rows[0].means) > 10
+    header, *rows = cells(table, ESSENTIALS if is_narrow else None, notes=results.width >= 140)
     columns = [
         Column(name, overflow="fold")
         if name == "Method"
@@ -28,8 +29,8 @@ def show_table(table: "tables.Table") -> None:
     _show(table.title, columns, rows[:_MOST_ROWS])
     if len(rows) > _MOST_ROWS:
         results.print(f"... and {len(rows) - _MOST_ROWS:,} more rows in the Markdown file")
-    for failure in failures(table)[:_MOST_ROWS]:
-        results.print(failure)
+    for note in footnotes(table)[:_MOST_ROWS]:
+        results.print(note)
 
 
 def show_registry(registry: "Registry") -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,7 +24,9 @@ def run_continual(
     stream: Stream,
     context: Context,
     metrics: Sequence[Metric],
+    model_file: Path | None = None,
 ) -> Result:
+    """A learner of this package is saved to `model_file`, if that is given."""
     if method.joint:
         stream = stream.joined(np.random.default_rng(context.seed))
     benchmark = make_benchmark(stream)
@@ -48,6 +51,10 @@ def run_continual(
             "declare rereads=True"
         )
     state_bytes, stored_samples = footprint(strategy, method, stream)
+    learner: Any = getattr(strategy, "classifier", None)
+    savable = type(learner).__module__.startswith("dendsom_avalanche.learners.")
+    if savable and model_file:
+        learner.save(model_file)
     for experience in (*benchmark.train_stream, *benchmark.test_stream):
         experience.source.release()
     return Result(
@@ -61,6 +68,7 @@ def run_continual(
         }
         | ({"buffered_samples": method.buffer(parameters)} if method.buffer else {}),
         accuracy_matrix=rows,
+        savable=savable,
     )
 
 

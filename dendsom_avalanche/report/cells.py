@@ -1,6 +1,6 @@
 """A table as text for people to read, whether in a terminal or in Markdown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from dendsom_avalanche.report.tables import Row, Table
 
@@ -38,7 +38,7 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "buffered_samples": ("Buffer", "{:,.0f}".format),
     "passes": ("Passes", "{:.2g}".format),
 }
-_ESSENTIALS = (
+ESSENTIALS = (
     "accuracy",
     "forgetting",
     "purity",
@@ -49,66 +49,101 @@ _ESSENTIALS = (
     "stored_samples",
 )
 
-_LEGENDS = {
-    "accuracy": (
-        "Accuracy is the final mean over tasks in percent. Average is the mean along the stream, "
-        "Forgetting is how far earlier tasks fell from their best, "
-        "and Transfer is backward transfer. State is all that a method keeps, its Stored samples "
-        "included. Buffer is the samples that it holds for a warm-up and then drops. Passes counts "
-        "how often a task's samples were read while it was learnt."
-    ),
-    "purity": (
-        "Purity is pooled over samples, and Mean purity is the mean over clusters. Distance is the "
-        "mean distance to the prototype. CH is Calinski-Harabasz, and DB is Davies-Bouldin."
-    ),
+NEAR = "≈"
+
+_MEANINGS = {
+    "accuracy": "Accuracy is the final mean over tasks in percent.",
+    "average_accuracy": "Average is the mean along the stream.",
+    "forgetting": "Forgetting is how far earlier tasks fell from their best.",
+    "backward_transfer": "Transfer is backward transfer.",
+    "state_bytes": "State is all that a method keeps, its Stored samples included.",
+    "buffered_samples": "Buffer is the samples that it holds for a warm-up and then drops.",
+    "passes": "Passes counts how often a task's samples were read while it was learnt.",
+    "purity": "Purity is pooled over samples, and Mean purity is the mean over clusters.",
+    "quantization_error": "Distance is the mean distance to the prototype.",
+    "calinski_harabasz": "CH is Calinski-Harabasz, and DB is Davies-Bouldin.",
+}
+_TRAITS = {
+    "boundaries": "boundaries is a method that must be told where tasks end",
+    "rereads": "rereads is one that goes over a task's samples again",
+    "grey": "grey is one that drops the colour which the others see",
 }
 
 
-def legend(tables: list[Table]) -> str:
-    shown = {name for table in tables for row in table.rows for name in row.means}
+def legend(tables: list[Table], only: Collection[str] = COLUMNS) -> str:
+    rows = [row for table in tables for row in table.rows]
+    shown = {name for row in rows for name in (*row.means, *row.entry.traits)}
+    traits = "; ".join(text for name, text in _TRAITS.items() if name in shown)
     return " ".join(
         [
-            *(text for name, text in _LEGENDS.items() if name in shown),
+            *(text for name, text in _MEANINGS.items() if name in shown and name in only),
+            *[f"Under Notes, {traits}."] * bool(traits),
             "Figures are means over seeds, and ± gives a 95% interval. A dash is a measure that is "
-            "not defined. Bounds and incomplete rows have no rank.",
+            "not defined. Bounds and incomplete rows have no rank, nor have untuned rows beside "
+            f"tuned ones. {NEAR} marks a row that a paired t-test over seeds, at 5% with Holm's "
+            "correction, cannot tell from the first.",
         ]
     )
 
 
-def cells(table: Table, *, brief: bool = False) -> list[list[str]]:
-    """The header, and then each row. A brief table fits a narrow terminal."""
+def cells(table: Table, only: Collection[str] | None = None, notes: bool = True) -> list[list[str]]:
+    """The header, and then each row. `only` chooses among the built-in measures."""
     present = dict.fromkeys(name for row in table.rows for name in row.means)
     names = [name for name in {**COLUMNS, **present} if name in present]
-    names = [name for name in names if not brief or name in _ESSENTIALS or name not in COLUMNS]
-    names = names or ["Result"]
-    header = ["#", "Method", *(COLUMNS.get(name, [name])[0] for name in names), "Seeds"]
-    return [list(map(str, header)), *(_row_cells(row, names) for row in table.rows)]
+    names = [name for name in names if only is None or name in only or name not in COLUMNS]
+    columns = [["#", *map(_place, table.rows)], ["Method", *(row.label for row in table.rows)]]
+    for name in names or ["Result"]:
+        first = len(columns) == 2
+        values = (
+            _measure(table, row, name) if row.means else status(row) * first for row in table.rows
+        )
+        columns.append([COLUMNS[name][0] if name in COLUMNS else name, *values])
+        if first and any(row.reported is not None for row in table.rows):
+            columns.append(
+                ["Reported", *(f"{r.reported:g}" if r.reported else "" for r in table.rows)]
+            )
+    columns.append(["Seeds", *map(_seeds, table.rows)])
+    if notes and any(row.entry.traits for row in table.rows):
+        columns.append(["Notes", *(", ".join(row.entry.traits) for row in table.rows)])
+    return list(map(list, zip(*columns, strict=True)))
 
 
-def failures(table: Table) -> list[str]:
-    return [
+def footnotes(table: Table) -> list[str]:
+    notes = [
         f"{row.label}, seed {seed}, failed: {error}"
         for row in table.rows
         for seed, error in sorted(row.errors.items())
     ]
+    if len(machines := table.machines) > 1:
+        named = "; ".join(f"[{number}] {name}" for number, name in enumerate(machines, 1))
+        notes.append(f"Times from different machines cannot be compared: {named}")
+    return notes
 
 
-def _row_cells(row: Row, names: list[str]) -> list[str]:
+def status(row: Row) -> str:
+    """Why a row has no means."""
+    return "failed" if row.errors else "incomplete"
+
+
+def _place(row: Row) -> str:
     if not row.means:
-        status = "failed" if row.errors else "incomplete"
-        blanks = [""] * (len(names) - 1)
-        return ["", row.label, status, *blanks, f"{row.seeds} of {row.planned_seeds}"]
-    place = "bound" if row.entry.bound else str(row.rank)
-    return [place, row.label, *(_cell(row, name) for name in names), str(row.seeds)]
+        return ""
+    if row.rank is None:
+        return "bound" if row.entry.bound else "untuned"
+    return f"{NEAR} {row.rank}" if row.near_leader else str(row.rank)
 
 
-def _cell(row: Row, name: str) -> str:
+def _seeds(row: Row) -> str:
+    return str(row.seeds) if row.means else f"{row.seeds} of {row.planned_seeds}"
+
+
+def _measure(table: Table, row: Row, name: str) -> str:
     mean, margin = row.means.get(name), row.margins.get(name)
     if mean is None:
         return "-"
     show = COLUMNS[name][1] if name in COLUMNS else "{:.4g}".format
-    return (
-        f"{show(mean)} ± {show(margin)}"
-        if name in ("accuracy", "purity") and margin is not None
-        else show(mean)
-    )
+    if name in ("accuracy", "purity") and margin is not None:
+        return f"{show(mean)} ± {show(margin)}"
+    if name.endswith("_seconds") and row.machine and len(table.machines) > 1:
+        return f"{show(mean)} [{table.machines.index(row.machine) + 1}]"
+    return show(mean)

@@ -1,4 +1,4 @@
-"""Leaderboards as Markdown, CSV and JSON. Whatever a name contains, it stays text."""
+"""Leaderboards as Markdown, CSV, JSON and LaTeX. Whatever a name contains, it stays text."""
 
 import csv
 import io
@@ -7,24 +7,57 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from dendsom_avalanche.report.cells import cells, failures, legend
+from dendsom_avalanche.report.cells import ESSENTIALS, NEAR, cells, footnotes, legend
 from dendsom_avalanche.report.tables import Table
+
+_LATEX = {
+    **{mark: f"\\{mark}" for mark in "#$%&_{}"},
+    **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
+    **{"±": r"$\pm$", NEAR: r"$\approx$"},
+}
+_TEXT_COLUMNS = ("Method", "Notes")
 
 
 def to_markdown(tables: list[Table]) -> str:
-    lines = ["# Leaderboard", "", legend(tables)]
+    parts = ["# Leaderboard", legend(tables)]
     for table in tables:
-        lines += ["", f"## {escape(table.title)}", "", markdown_table(cells(table), text_column=1)]
-        if notes := failures(table):
-            lines += ["", *(f"- {escape(note)}" for note in notes)]
-    return "\n".join(lines) + "\n"
+        parts += markdown_section(table, cells(table))
+    return "\n\n".join(parts) + "\n"
 
 
-def markdown_table(rows: list[list[str]], text_column: int) -> str:
-    """The first row is the header. All columns but one hold numbers."""
+def markdown_section(table: Table, rows: list[list[str]]) -> list[str]:
+    """Its paragraphs."""
+    text_columns = [at for at, name in enumerate(rows[0]) if name in _TEXT_COLUMNS]
+    notes = "\n".join(f"- {escape(note)}" for note in footnotes(table))
+    return [f"## {escape(table.title)}", markdown_table(rows, *text_columns)] + [notes] * bool(
+        notes
+    )
+
+
+def markdown_table(rows: list[list[str]], *text_columns: int) -> str:
+    """The first row is the header. The other columns hold numbers."""
     header, *body = ([escape(cell) for cell in row] for row in rows)
-    rule = ["---" if column == text_column else "---:" for column in range(len(header))]
+    rule = ["---" if column in text_columns else "---:" for column in range(len(header))]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+
+
+def to_latex(tables: list[Table]) -> str:
+    """For a document that uses the package booktabs."""
+
+    def text(words: str) -> str:
+        return " ".join(words.split()).translate(str.maketrans(_LATEX))
+
+    lines = []
+    for table in tables:
+        rows = cells(table, ESSENTIALS, notes=False)
+        header_line, *body_lines = (" & ".join(map(text, row)) + r" \\" for row in rows)
+        alignment = "".join("l" if name in _TEXT_COLUMNS else "r" for name in rows[0])
+        caption = text(". ".join([table.title, *footnotes(table)]))
+        lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+        lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header_line, r"\midrule"]
+        lines += [*body_lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+    return "\n".join(lines)
 
 
 def to_json(tables: list[Table]) -> str:
@@ -44,6 +77,7 @@ FORMATS: dict[str, Callable[[list[Table]], str]] = {
     "md": to_markdown,
     "csv": to_csv,
     "json": to_json,
+    "tex": to_latex,
 }
 
 
@@ -55,6 +89,7 @@ def flat_rows(tables: list[Table]) -> Iterator[dict[str, Any]]:
                 "scenario": table.setting.scenario,
                 "method": row.entry.method,
                 "rank": row.rank,
+                "near_leader": row.near_leader,
                 "seeds": row.seeds,
                 "planned_seeds": row.planned_seeds,
                 "accuracy": None,
@@ -62,6 +97,8 @@ def flat_rows(tables: list[Table]) -> Iterator[dict[str, Any]]:
                 **row.means,
                 **{f"{name}_margin": value for name, value in row.margins.items()},
                 **row.entry.model_dump(include={"version", "parameters", "bound", "search"}),
+                "reported": row.reported,
+                "machine": row.machine,
                 "traits": " ".join(row.entry.traits),
                 **table.setting.model_dump(exclude={"dataset", "scenario"}),
                 "errors": row.errors or None,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from matplotlib.patches import Patch
 from scipy.sparse.csgraph import shortest_path
 from sklearn.manifold import smacof
 
+from dendsom_avalanche.report.figures import literal
 from dendsom_avalanche.report.study.curves import line_style
 
 
@@ -23,7 +23,7 @@ class Topology(NamedTuple):
     positions: np.ndarray | None
 
 
-def draw_topologies(networks: Mapping[str, Topology], classes: Sequence[str], path: Path) -> None:
+def draw_topologies(networks: Mapping[str, Topology], classes: Sequence[str]) -> Figure:
     """Each unit has the number and the colour of its commonest class. An idle one is white."""
     figure = Figure(figsize=(5 * len(networks), 5.6), layout="constrained")
     colours = colormaps["Set3"](np.arange(len(classes)) % 12)
@@ -48,7 +48,7 @@ def draw_topologies(networks: Mapping[str, Topology], classes: Sequence[str], pa
         Patch(color=colours[n], label=f"{n + 1} {_plain(name)}") for n, name in enumerate(classes)
     ]
     figure.legend(handles=keys, loc="outside lower center", ncols=4, frameon=False)
-    figure.savefig(path, dpi=90)
+    return figure
 
 
 def _spread_out(joined: np.ndarray) -> np.ndarray:
@@ -59,8 +59,8 @@ def _spread_out(joined: np.ndarray) -> np.ndarray:
 
 
 def draw_rates(
-    rates: Mapping[tuple[str, bool], np.ndarray], phases: Sequence[tuple[str, int]], path: Path
-) -> None:
+    rates: Mapping[tuple[str, bool], np.ndarray], phases: Sequence[tuple[str, int]]
+) -> Figure:
     """The rate of each (law, per_unit) along a stream of phases, each a name and a length."""
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     panel = figure.subplots()
@@ -77,8 +77,8 @@ def draw_rates(
     top.tick_params(length=0)
     panel.set(xlabel="samples learnt", ylabel="learning rate (local mean)", xlim=(0, ends[-1]))
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    figure.savefig(path, dpi=90)
+    return figure
 
 
 def _plain(name: str) -> str:
-    return name.replace("_", " ").replace("$", r"\$")
+    return literal(name.replace("_", " "))

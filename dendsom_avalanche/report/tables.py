@@ -1,14 +1,13 @@
 """Groups records into one ranked table for each setting."""
 
-import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
-from scipy.special import stdtrit
-
-from dendsom_avalanche.records import Entry, Record, Setting, canonical, newest
+from dendsom_avalanche.records import Entry, Record, Result, Setting, canonical, newest
+from dendsom_avalanche.report.statistics import holm, margin, paired_p_value
 
 SCENARIO_TITLES = {
     "task": "Task-IL",
@@ -26,13 +25,24 @@ class Row:
 
     entry: Entry
     label: str
-    seeds: int
+    results: dict[int, Result]
+    """By seed."""
     planned_seeds: int
     errors: dict[int, str]
     means: dict[str, float | None]
     margins: dict[str, float | None]
     """Half the width of each score's 95% interval."""
+    machine: str | None
+    """Where it was timed. If that was on several, it has no times."""
     rank: int | None = None
+    near_leader: bool = False
+    """Whether a paired test fails to tell it from the first row."""
+    reported: float | None = None
+    """The accuracy that its authors, or others, have published."""
+
+    @property
+    def seeds(self) -> int:
+        return len(self.results)
 
     @property
     def lead(self) -> float | None:
@@ -46,12 +56,19 @@ class Table:
     title: str
     rows: list[Row]
 
+    @cached_property
+    def machines(self) -> list[str]:
+        """Those of its rows, the commonest first."""
+        counts = Counter(row.machine for row in self.rows if row.means and row.machine)
+        return [machine for machine, _ in counts.most_common()]
 
-def make_tables(records: Iterable[Record]) -> list[Table]:
+
+def make_tables(records: Iterable[Record], only_tuned: bool = False) -> list[Table]:
+    """Defaults are ranked only in a table that has no tuned row, and with `only_tuned` never."""
     groups: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for (setting, entry, _), record in newest(records).items():
         groups[setting][entry].append(record)
-    tables = [_table(list(rows.values())) for rows in groups.values()]
+    tables = [_table(list(rows.values()), only_tuned) for rows in groups.values()]
     titles = [table.title for table in tables]
     for table in tables:
         if titles.count(table.title) > 1:
@@ -64,15 +81,33 @@ def _table_order(table: Table) -> tuple[str, int, str]:
     return table.setting.dataset, scenarios.index(table.setting.scenario), table.title
 
 
-def _table(groups: list[list[Record]]) -> Table:
+def _table(groups: list[list[Record]], only_tuned: bool) -> Table:
     setting = groups[0][0].run.setting
-    names = labels([group[-1].run.entry for group in groups])
-    rows = sorted(map(_row, groups, names), key=_row_order)
-    ranked = [row for row in rows if row.means and not row.entry.bound]
-    first_places: dict[float | None, int] = {}
-    for place, row in enumerate(ranked, 1):
-        row.rank = first_places.setdefault(row.lead, place)
+    rows = list(map(_row, groups, labels([group[-1].run.entry for group in groups])))
+    only_tuned = only_tuned or any(row.entry.search for row in rows)
+
+    def stands_aside(row: Row) -> bool:
+        return not row.means or row.entry.bound or (only_tuned and not row.entry.search)
+
+    rows.sort(key=lambda r: (not r.means, r.entry.bound, stands_aside(r), -(r.lead or 0), r.label))
+    _rank([row for row in rows if not stands_aside(row)])
     return Table(setting, title(setting), rows)
+
+
+def _rank(rows: list[Row]) -> None:
+    first_places: dict[float | None, int] = {}
+    for place, row in enumerate(rows, 1):
+        row.rank = first_places.setdefault(row.lead, place)
+    if rows and rows[0].seeds > 1:
+        leader, *others = map(_leads, rows)
+        differ = holm([paired_p_value(leader, other) for other in others])
+        for row, differs in zip(rows[1:], differ, strict=True):
+            row.near_leader = not differs
+
+
+def _leads(row: Row) -> dict[int, float]:
+    firsts = {seed: next(iter(result.scores.values())) for seed, result in row.results.items()}
+    return {seed: score for seed, score in firsts.items() if score is not None}
 
 
 def title(setting: Setting) -> str:
@@ -81,10 +116,6 @@ def title(setting: Setting) -> str:
     text += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
     text += f", {setting.steps:,} steps a task" if setting.steps else ""
     return text + ", on validation data" * (setting.scored_on != "test")
-
-
-def _row_order(row: Row) -> tuple[bool, bool, float, str]:
-    return not row.means, row.entry.bound, -(row.lead or 0), row.label
 
 
 def labels(entries: list[Entry]) -> list[str]:
@@ -110,25 +141,27 @@ def labels(entries: list[Entry]) -> list[str]:
 
 
 def _row(records: list[Record], label: str) -> Row:
-    results = [record.result for record in records if record.result]
+    by_seed = {record.run.seed: record.result for record in records if record.result}
+    results = list(by_seed.values())
     planned = max(record.run.planned_seeds for record in records)
     errors = {record.run.seed: record.error for record in records if record.error}
-    row = Row(records[-1].run.entry, label, len(results), planned, errors, {}, {})
+    machines = {_machine(record) for record in records if record.result}
+    machine = machines.pop() if len(machines) == 1 else None
+    row = Row(records[-1].run.entry, label, by_seed, planned, errors, {}, {}, machine)
     if len(results) == planned:
         measures = [{**result.scores, **result.costs} for result in results]
         for name in measures[-1]:
             values = [value for m in measures if (value := m.get(name)) is not None]
-            whole = len(values) == planned
+            whole = len(values) == planned and bool(machine or not name.endswith("_seconds"))
             row.means[name] = fmean(values) if whole else None
             if name in results[-1].scores:
                 row.margins[name] = margin(values) if whole else None
     return row
 
 
-def margin(values: list[float]) -> float | None:
-    """Half the width of Student's 95% interval of the mean."""
-    if len(values) < 2:
-        return None
-    count = len(values)
-    standard_error = math.dist(values, [fmean(values)] * count) / math.sqrt(count * (count - 1))
-    return float(stdtrit(count - 1, 0.975) * standard_error)
+def _machine(record: Record) -> str:
+    """All that a time depends on, but for the code."""
+    facts, run = record.machine, record.run
+    processor = f"{facts.get('processor')} ({facts.get('architecture', 'unknown model')})"
+    threads = "one thread" if run.threads == 1 else f"{run.threads} threads"
+    return f"{facts.get('gpu') or processor if facts else 'an unknown machine'}, {threads}"

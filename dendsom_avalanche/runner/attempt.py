@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from dendsom_avalanche.errors import one_line
@@ -16,6 +17,7 @@ from dendsom_avalanche.runner.problems import describe, make_stream, random_seed
 class Success(NamedTuple):
     results: list[Result]
     machine: dict[str, Any]
+    model: bytes | None = None  # A saved model's file.
 
 
 class Failure(NamedTuple):
@@ -32,13 +34,14 @@ class Ending(NamedTuple):
 
     outcome: Result | Failure
     machine: dict[str, Any] | None = None
+    model: bytes | None = None
 
 
 def endings(cohort: list[Run], attempt: Callable[[list[Run]], Success | Failure]) -> list[Ending]:
     """A cohort that fails is halved: one of its runs is at fault, or it took too much memory."""
     outcome = attempt(cohort)
     if isinstance(outcome, Success):
-        return [Ending(result, outcome.machine) for result in outcome.results]
+        return [Ending(result, outcome.machine, outcome.model) for result in outcome.results]
     if len(cohort) == 1:
         return [Ending(outcome)]
     half = len(cohort) // 2
@@ -46,14 +49,19 @@ def endings(cohort: list[Run], attempt: Callable[[list[Run]], Success | Failure]
 
 
 def attempt(
-    cohort: list[Run], dataset: Dataset, on_start: Callable[[], None] = lambda: None
+    cohort: list[Run],
+    dataset: Dataset,
+    on_start: Callable[[], None] = lambda: None,
+    model_file: Path | None = None,
 ) -> Success | Failure:
     """Do runs of one stream together. `on_start` is called once their libraries are loaded."""
     try:
         with quiet_avalanche():
-            experiment = _prepare(cohort, dataset)
+            experiment = _prepare(cohort, dataset, model_file)
             on_start()
-            return Success(experiment(), describe_machine(cohort[0].device))
+            results = experiment()
+            model = model_file.read_bytes() if model_file and results[0].savable else None
+            return Success(results, describe_machine(cohort[0].device), model)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -75,7 +83,9 @@ def set_up(cohort: list[Run], dataset: Dataset) -> tuple[list[tuple[Any, Any]], 
     return entrants, stream, context
 
 
-def _prepare(cohort: list[Run], dataset: Dataset) -> Callable[[], list[Result]]:
+def _prepare(
+    cohort: list[Run], dataset: Dataset, model_file: Path | None
+) -> Callable[[], list[Result]]:
     registry, run = installed(), cohort[0]
     entrants, stream, context = set_up(cohort, dataset)
     # Each kind of experiment is imported here, since clustering needs no torch.
@@ -88,4 +98,4 @@ def _prepare(cohort: list[Run], dataset: Dataset) -> Callable[[], list[Result]]:
 
     [(method, parameters)] = entrants
     metrics = [registry.metrics[name] for name in run.metrics]
-    return lambda: [run_continual(method, parameters, stream, context, metrics)]
+    return lambda: [run_continual(method, parameters, stream, context, metrics, model_file)]

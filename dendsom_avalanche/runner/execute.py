@@ -29,6 +29,7 @@ class Resources(Parameters):
     threads: PositiveInt = 1
     scheduler: str | None = None
     timeout: float | None = Field(default=None, gt=0, le=1e6)
+    save_models: bool = False
 
     @property
     def threads_per_run(self) -> int:
@@ -41,7 +42,7 @@ def execute(
     plan: Plan, runs: Sequence[Run], resources: Resources
 ) -> Generator[tuple[Run, Ending], None, None]:
     """Closing it stops the runs that are under way."""
-    terms = Terms(installed().files, dict(plan.versions), resources.timeout)
+    terms = Terms(installed().files, dict(plan.versions), resources.timeout, resources.save_models)
     address = resources.scheduler
     waiting, ended = cohorts(runs), SimpleQueue[Any]()
     pending: dict[Any, list[Run]] = {}

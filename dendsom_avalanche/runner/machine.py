@@ -14,6 +14,8 @@ from dendsom_avalanche.runner.keys import library_versions
 
 @cache
 def describe_machine(device: str = "cpu") -> dict[str, Any]:
+    from llvmlite.binding import get_host_cpu_name
+
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
@@ -23,6 +25,7 @@ def describe_machine(device: str = "cpu") -> dict[str, Any]:
         "libraries": library_versions(),
         "system": f"{platform.system()} {platform.machine()}",
         "processor": next(names, None) or platform.processor(),
+        "architecture": get_host_cpu_name(),  # A virtual machine may hide the model.
         "cores": cpu_count(),
         "gpu": gpu_name() if device == "cuda" else None,
     }

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 import secrets
 import time
 from collections.abc import Iterable, Iterator
@@ -36,16 +37,21 @@ class Store:
         found = (record for _, records in self._others.values() for record in records)
         return [*found, *self._added]
 
-    def not_done(self, runs: Iterable[Run]) -> list[Run]:
-        done = {record.run.key for record in newest(self.records()).values() if record.result}
+    def not_done(self, runs: Iterable[Run], with_models: bool = False) -> list[Run]:
+        def is_done(record: Record) -> bool:
+            if with_models and record.result and record.result.savable:
+                return (self.out / model_name(record.run)).exists()
+            return record.result is not None
+
+        done = {record.run.key for record in newest(self.records()).values() if is_done(record)}
         return [run for run in runs if run.key not in done]
 
     def check_writable(self) -> None:
         with self._writing("records") as folder, TemporaryFile(dir=folder):
             pass
 
-    def append(self, record: Record, machine: dict[str, Any] | None = None) -> None:
-        header = canonical({"dendsom_records": FORMAT, **(machine or describe_machine())})
+    def append(self, record: Record) -> None:
+        header = canonical({"dendsom_records": FORMAT, **(record.machine or describe_machine())})
         lines = [record.model_dump_json(exclude_defaults=True)]
         with self._writing("records") as folder:
             if header not in self._own:
@@ -55,11 +61,11 @@ class Store:
                 file.write("\n".join(lines if file.tell() else [header, *lines]) + "\n")
         self._added.append(record)
 
-    def write(self, name: str, text: str) -> Path:
-        """Put a whole text file in the folder, or leave the one that is there."""
+    def write(self, name: str, content: str | bytes) -> Path:
+        """Put a whole file in the folder, or leave the one that is there."""
         path = self.out / name
         with self._writing(Path(name).parent), replacing(path) as file:
-            file.write(text.encode())
+            file.write(content.encode() if isinstance(content, str) else content)
         return path
 
     @contextmanager
@@ -71,6 +77,12 @@ class Store:
             raise InputError(
                 f"cannot write results to {self.out}: {error.strerror}; those written are kept"
             ) from error
+
+
+def model_name(run: Run) -> str:
+    """Where an output folder keeps a run's model."""
+    words = f"{run.setting.dataset[:40]} {run.setting.scenario} {run.entry.method[:40]} {run.key}"
+    return f"models/{'-'.join(re.findall('[A-Za-z0-9]+', words))}.npz"
 
 
 def read_records(places: Iterable[Path]) -> Iterator[Record]:
@@ -100,6 +112,7 @@ def _read_file(path: Path) -> list[Record]:
 def _parse(path: Path) -> Iterator[Record]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+        header: dict[str, Any] = {}
         for position, (number, line) in enumerate(lines):
             try:
                 content = Record.model_validate_json(line) if position else json.loads(line)
@@ -108,13 +121,15 @@ def _parse(path: Path) -> Iterator[Record]:
                     return
                 raise InputError(f"{path}, line {number}: not a valid record") from error
             if position:
+                vars(content)["machine"] = header  # Shared, and far cheaper than a copy.
                 yield content
             else:
-                _check_header(content, path)
+                header = _checked_header(content, path)
 
 
-def _check_header(header: Any, path: Path) -> None:
+def _checked_header(header: Any, path: Path) -> dict[str, Any]:
     found = header.get("dendsom_records") if isinstance(header, dict) else None
     if found is None:
         raise InputError(f"{path} is not a file of records: its first line names no format")
     check_format(path, found, FORMAT)
+    return header

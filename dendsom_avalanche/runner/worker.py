@@ -30,6 +30,7 @@ class Terms:
     plugin_files: tuple[PluginFile, ...]
     versions: dict[str, str]
     timeout: float | None
+    save_models: bool
 
 
 def start(parent: int) -> None:
@@ -57,7 +58,8 @@ def work(cohort: list[Run], data: Path, terms: Terms, last_words: Path) -> Succe
 
         faulthandler.enable(log)
         try:
-            return attempt(cohort, _mapped(data), start_clock)
+            model_file = last_words.with_suffix(".npz") if terms.save_models else None
+            return attempt(cohort, _mapped(data), start_clock, model_file)
         finally:
             faulthandler.cancel_dump_traceback_later()
             faulthandler.enable()

@@ -3,9 +3,12 @@ import json
 
 import pytest
 from markdown_it import MarkdownIt
+from scipy.stats import ttest_rel
 
+from dendsom_avalanche.records import Search
 from dendsom_avalanche.report.cells import cells
-from dendsom_avalanche.report.formats import to_csv, to_json, to_markdown
+from dendsom_avalanche.report.formats import to_csv, to_json, to_latex, to_markdown
+from dendsom_avalanche.report.statistics import holm, paired_p_value
 from dendsom_avalanche.report.tables import make_tables
 from tests.factories import record
 
@@ -40,6 +43,54 @@ def test_ties_share_a_rank_and_bounds_and_gaps_have_none():
     ]
     assert "- broken, seed 1, failed: it broke" in to_markdown(make_tables(records))
     assert json.loads(to_json(make_tables(records)))[-1]["accuracy"] is None
+
+
+def seeded(method, accuracies, **details):
+    return [
+        record(method, value, seed=seed, seeds=len(accuracies), **details)
+        for seed, value in enumerate(accuracies)
+    ]
+
+
+def test_the_test_is_paired_by_seed():
+    """Seeds differ far more than methods do, yet a steady gap of one point is found."""
+    records = seeded("a", [50, 70, 90]) + seeded("steady", [49, 69.1, 88.9])
+    records += seeded("erratic", [55, 50, 90]) + seeded("once", [10])
+    assert [row[:2] for row in shown(records)] == [
+        ("1", "a"),
+        ("2", "steady"),
+        ("≈ 3", "erratic"),
+        ("≈ 4", "once"),
+    ]
+
+
+def test_p_values_are_scipys_and_are_corrected_by_holm():
+    one, other = [3, 5, 4, 9], [1, 5.5, 2, 6]
+    found = paired_p_value(dict(enumerate([*one, 99])), dict(enumerate(other)))
+    assert found == pytest.approx(ttest_rel(one, other).pvalue)
+    assert holm([0.04, 0.016, 0.024]) == [True, True, True]  # Under 0.05 / 3, / 2 and / 1.
+    assert holm([0.04, 0.016, 0.026]) == [False, True, False]
+
+
+def test_beside_a_tuned_row_defaults_have_no_rank():
+    search = Search(grid={}, seeds=1, fingerprint="", score=1)
+    records = [record("a", 90), record("b", 50, search=search)]
+    assert [row[:2] for row in shown(records)] == [("1", "b (tuned)"), ("untuned", "a")]
+    assert make_tables(records[:1], only_tuned=True)[0].rows[0].rank is None
+
+
+def test_times_of_different_machines_are_told_apart_and_never_averaged():
+    records = [record("a", 3), record("b", 2), record("c", 1, processor="q")]
+    records += [record("mixed", 0, seed=n, seeds=2, processor="pq"[n]) for n in range(2)]
+    [table] = make_tables(records)
+    times = [row[cells(table)[0].index("Train")] for row in cells(table)[1:]]
+    assert times == ["2.00 s [1]", "2.00 s [1]", "2.00 s [2]", "-"]
+    assert r"\[2\] q" in to_markdown([table])
+
+
+def test_latex_keeps_names_as_text():
+    latex = to_latex(make_tables(seeded(r"a_b & 5% \input{x}", [49, 50, 51])))
+    assert r"1 & a\_b \& 5\% \textbackslash{}input\{x\} & 50.00 $\pm$ 2.48 &" in latex
 
 
 def test_the_newest_record_wins_in_any_order():

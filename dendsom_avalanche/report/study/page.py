@@ -70,7 +70,7 @@ def _comparison(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
         "and its figures are from the odd ones. Distance is the mean distance to the prototype."
     )
     body = [[name, *(_spread(row, m) for m in shown), str(row["runs"])] for name, row in named]
-    yield markdown_table([["Method", *_titles(shown), "Runs"], *body], text_column=0)
+    yield markdown_table([["Method", *_titles(shown), "Runs"], *body], 0)
 
 
 def _spread(row: pd.Series, measure: str) -> str:
@@ -93,7 +93,7 @@ def _claims(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
                 f"marks one that excludes 0. Of {len(found)}: {better} better, {worse} worse."
             )
             body = [[str(method), *map(_interval, row)] for method, row in gains.items()]
-            yield markdown_table([["Network", *_titles(measures)], *body], text_column=0)
+            yield markdown_table([["Network", *_titles(measures)], *body], 0)
 
 
 def _interval(gain: Gain | None) -> str:
@@ -116,7 +116,7 @@ def _wins(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
         "As the paper counts them: for each network and window, the best mean over all gains and "
         "seeds wins. With many more dynamic settings than constant ones, chance alone favours them."
     )
-    yield markdown_table([["Rate", *_titles(measures), "All"], *body], text_column=0)
+    yield markdown_table([["Rate", *_titles(measures), "All"], *body], 0)
 
 
 def _titles(measures: list[str]) -> list[str]:

@@ -1,8 +1,7 @@
-"""`dendsom plot`: train networks with their defaults, and draw them."""
-
-from pathlib import Path
+"""`dendsom plot`, of dynamic networks, which it trains with their defaults."""
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from dendsom_avalanche.data import Dataset, Stream
 from dendsom_avalanche.data.regimes import regime_stream
@@ -10,7 +9,7 @@ from dendsom_avalanche.learners import DynamicCompetitive, DynamicGNG, DynamicSO
 from dendsom_avalanche.report.networks import Topology, draw_rates, draw_topologies
 
 
-def plot_topology(dataset: Dataset, seed: int, path: Path) -> None:
+def plot_topology(dataset: Dataset, seed: int) -> Figure:
     stream = _stream(dataset, "regular", seed)
     [lesson], [everything] = stream.train, stream.test
     networks = {}
@@ -23,10 +22,10 @@ def plot_topology(dataset: Dataset, seed: int, path: Path) -> None:
         np.add.at(wins, (model.predict(everything.x), everything.y), 1)
         joined = model.are_neighbours(units[:, None], units)
         networks[title] = Topology(joined, wins, getattr(model, "positions_", None))
-    draw_topologies(networks, list(map(str, dataset.classes)), path)
+    return draw_topologies(networks, list(map(str, dataset.classes)))
 
 
-def plot_rates(dataset: Dataset, seed: int, path: Path) -> None:
+def plot_rates(dataset: Dataset, seed: int) -> Figure:
     lessons = _stream(dataset, "drift", seed).train
     dynamic = [
         (law, per_unit) for law in ("linear", "quadratic", "inverse") for per_unit in (False, True)
@@ -35,7 +34,7 @@ def plot_rates(dataset: Dataset, seed: int, path: Path) -> None:
     for law, per_unit in [*dynamic, ("constant", False)]:
         model = DynamicCompetitive(law=law, per_unit=per_unit, random_state=seed)
         rates[law, per_unit] = np.concatenate([model.trace(lesson.x).rates for lesson in lessons])
-    draw_rates(rates, [(str(dataset.classes[part.y[0]]), len(part)) for part in lessons], path)
+    return draw_rates(rates, [(str(dataset.classes[part.y[0]]), len(part)) for part in lessons])
 
 
 def _stream(dataset: Dataset, regime: str, seed: int) -> Stream:

@@ -1,0 +1,139 @@
+"""`dendsom plot`, of a finished run: its accuracy matrix, and what its saved model has learnt."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from dendsom_avalanche.data.images import as_floats, to_grey
+from dendsom_avalanche.data.own import Reading
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.records import Record, newest
+from dendsom_avalanche.registry import installed
+from dendsom_avalanche.report import maps
+from dendsom_avalanche.report.figures import draw_matrix
+from dendsom_avalanche.report.tables import labels, title
+from dendsom_avalanche.runner.datasets import Datasets, public_name
+from dendsom_avalanche.runner.store import model_name, read_records
+
+_EXAMPLES = 10
+
+
+@dataclass
+class Choice:
+    """What picks one run from a folder. None is anything."""
+
+    folder: Path
+    dataset: str | None
+    method: str | None
+    scenario: str | None
+    seed: int
+    key: str
+
+
+class Subject:
+    """The run to draw."""
+
+    def __init__(self, choice: Choice, datasets: Datasets, reading: Reading) -> None:
+        self._choice, self._datasets, self._reading = choice, datasets, reading
+        self._record = _find(choice)
+        run = self._record.run
+        self._title = f"{run.entry.method} on {run.setting.dataset}, {run.setting.scenario}"
+
+    def matrix(self) -> Figure:
+        if not (self._record.result and self._record.result.accuracy_matrix):
+            raise InputError(f"{self._title} has no accuracy matrix")
+        return draw_matrix(np.array(self._record.result.accuracy_matrix), self._title)
+
+    def prototypes(self) -> Figure:
+        quantizer = self._quantizer()
+        weights, layout = _on_grids(quantizer), quantizer.layout_
+        if hasattr(quantizer, "patch_size"):
+            shape = layout.fields.image[0], *layout.fields.patch
+        else:
+            shape = self._images(quantizer).shape[1:]
+        return maps.draw_prototypes(weights.reshape(*weights.shape[:4], *shape), self._title)
+
+    def u_matrix(self) -> Figure:
+        quantizer = self._quantizer()
+        if not hasattr(quantizer, "map_shape"):
+            raise InputError(f"the units of {self._title} lie on no grid, so it has no U-matrix")
+        cosine = getattr(quantizer, "metric", None) == "cosine"
+        return maps.draw_u_matrix(_on_grids(quantizer), cosine, self._title)
+
+    def reconstructions(self) -> Figure:
+        images = self._images(quantizer := self._quantizer())
+        rebuilt = quantizer.reconstruct(images)
+        rows = {"test image": as_floats(images), self._record.run.entry.method: rebuilt}
+        return maps.draw_reconstructions(rows)
+
+    def _quantizer(self) -> Any:
+        from dendsom_avalanche import load_model
+
+        result, file = self._record.result, self._choice.folder / model_name(self._record.run)
+        if result and result.savable and not file.exists():
+            raise InputError(f"{self._title} kept no model; run it again with --save-models")
+        if not file.exists() or not hasattr(model := load_model(file), "quantizer_"):
+            raise InputError(f"{self._title} has no map of images to draw")
+        return model.quantizer_.set_params(device="cpu")
+
+    def _images(self, quantizer: Any) -> np.ndarray:
+        """The first test image of each of the first classes, as the model sees them."""
+        setting = self._record.run.setting
+        name = self._choice.dataset or setting.dataset
+        if not self._choice.dataset and name not in installed().datasets:
+            raise InputError(f"records hold no paths, so name the data {name} with --dataset")
+        dataset = self._datasets.load(name, setting.scored_on, self._reading)
+        if dataset.fingerprint != setting.fingerprint:
+            raise InputError(f"{name} is not the data of that run; did it have --image-size?")
+        if dataset.test_x.ndim != 4:
+            raise InputError(f"the samples of {setting.dataset} are not images")
+        images = dataset.test_x[np.unique(dataset.test_y, return_index=True)[1][:_EXAMPLES]]
+        return images if images[0].size == quantizer.n_features_in_ else to_grey(images)
+
+
+PLOTS = {
+    "matrix": Subject.matrix,
+    "prototypes": Subject.prototypes,
+    "u-matrix": Subject.u_matrix,
+    "reconstructions": Subject.reconstructions,
+}
+
+
+def _find(choice: Choice) -> Record:
+    dataset = choice.dataset and public_name(choice.dataset)
+    found = [
+        record
+        for record in newest(read_records([choice.folder])).values()
+        if record.result and record.run.seed == choice.seed
+        if record.run.key.startswith(choice.key)
+        if dataset in (None, record.run.setting.dataset)
+        if choice.method in (None, record.run.entry.method)
+        if choice.scenario in (None, record.run.setting.scenario)
+    ]
+    found = [record for record in found if record.run.setting.scored_on == "test"] or found
+    if not found:
+        raise InputError(f"{choice.folder} has no such finished run of seed {choice.seed}")
+    if len(found) > 1:
+        shown = [record.run for record in found[:5]]
+        names = zip(shown, labels([run.entry for run in shown]), strict=True)
+        listed = "; ".join(f"{run.key[:8]} is {name}, {title(run.setting)}" for run, name in names)
+        raise InputError(
+            f"{len(found)} runs match; choose with --method, --scenario, --dataset or --key: "
+            + listed
+        )
+    return found[0]
+
+
+def _on_grids(quantizer: Any) -> np.ndarray:
+    """Weights as (field rows, field columns, unit rows, unit columns, inputs)."""
+    weights, layout = quantizer.weights_, quantizer.layout_
+    if hasattr(quantizer, "map_shape"):
+        fields = layout.fields.grid if weights.ndim == 3 else (1, 1)
+        return weights.reshape(*fields, *layout.map_shape, -1)
+    side = math.ceil(math.sqrt(len(weights)))
+    square = np.pad(weights, [(0, -len(weights) % side), (0, 0)], constant_values=np.nan)
+    return square.reshape(1, 1, -1, side, weights.shape[1])

@@ -1,0 +1,109 @@
+"""Pictures of a table and of a run."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from dendsom_avalanche.report.tables import Row, Table
+
+_CURVES = 7
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d"]
+_KINDS = {"stores no samples": "#0072b2", "stores samples": "#d55e00", "bound": "0.45"}
+
+
+def as_bytes(figure: Figure, form: str) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=form, dpi=90)
+    return file.getvalue()
+
+
+def literal(text: str) -> str:
+    """Text that Matplotlib neither typesets as a formula nor hides from a legend."""
+    return text.replace("$", r"\$").replace("_", "\N{ZERO WIDTH NO-BREAK SPACE}_", text[:1] == "_")
+
+
+def draw_table(table: Table) -> Figure:
+    figure = Figure(figsize=(13, 5), layout="constrained")
+    stream, state, time = figure.subplots(1, 3, sharey=True)
+    rows = [row for row in table.rows if row.means.get("accuracy") is not None]
+    _draw_stream(stream, rows)
+    _draw_costs(state, rows, "state_bytes", 1e6)
+    _draw_costs(time, [r for r in rows if [r.machine] == table.machines[:1]], "train_seconds", 1)
+    stream.set(xlabel="tasks learnt", ylabel="accuracy on the tasks so far (%)")
+    state.set(xlabel="state (MB)", xscale="log")
+    time.set(
+        xlabel="training time (s)" + ", on machine [1]" * (len(table.machines) > 1), xscale="log"
+    )
+    keys = [
+        Line2D([], [], color=c, marker="o", linestyle="", label=kind) for kind, c in _KINDS.items()
+    ]
+    time.legend(handles=keys, title="by rank in the table", loc="upper center", **_below(3))
+    for panel in (stream, state, time):
+        panel.grid(color="0.92")
+        panel.set_axisbelow(True)
+    return figure
+
+
+def _draw_stream(panel: Any, rows: list[Row]) -> None:
+    best = [row for row in rows if not row.entry.bound][:_CURVES]
+    for row, colour in zip(best, _COLOURS, strict=False):
+        _draw_curve(panel, row, color=colour, marker=".")
+    for row, dashes in zip((r for r in rows if r.entry.bound), ("--", ":"), strict=False):
+        _draw_curve(panel, row, color=_KINDS["bound"], linestyle=dashes)
+    panel.xaxis.get_major_locator().set_params(integer=True)
+    panel.legend(loc="upper center", **_below(3))
+
+
+def _draw_curve(panel: Any, row: Row, **style: Any) -> None:
+    matrix = np.mean([result.accuracy_matrix for result in row.results.values()], axis=0)
+    label = literal(row.label if len(row.label) < 24 else row.entry.method)
+    if len(matrix) == 1:  # Joint training.
+        panel.axhline(matrix.mean(), label=label, **style)
+        return
+    so_far = [after[:learnt].mean() for learnt, after in enumerate(matrix, 1)]
+    panel.plot(range(1, len(matrix) + 1), so_far, label=label, **style)
+
+
+def _draw_costs(panel: Any, rows: list[Row], cost: str, unit: float) -> None:
+    for row in reversed(rows):  # The leaders lie on top.
+        if value := row.means.get(cost):
+            stores = "stores samples" if row.means.get("stored_samples") else "stores no samples"
+            colour = _KINDS["bound" if row.entry.bound else stores]
+            place = value / unit, row.lead
+            panel.plot(*place, "o", color=colour, markersize=13 if row.rank else 7, mec="white")
+            if row.rank:
+                panel.text(
+                    *place, row.rank, ha="center", va="center_baseline", size=7, c="white", zorder=2
+                )
+            else:
+                name = literal(row.entry.method)
+                panel.annotate(
+                    name, place, (0, -11), textcoords="offset points", ha="center", size=7
+                )
+    panel.margins(x=0.08)
+
+
+def _below(columns: int) -> dict[str, Any]:
+    return {"bbox_to_anchor": (0.5, -0.14), "ncols": columns, "frameon": False, "fontsize": 9}
+
+
+def draw_matrix(matrix: np.ndarray, title: str) -> Figure:
+    """A run's accuracy on each task, after each task."""
+    figure = Figure(figsize=(6.4, 5.4), layout="constrained")
+    panel = figure.subplots()
+    rows, columns = matrix.shape
+    extent = 0.5, columns + 0.5, rows + 0.5, 0.5
+    image = panel.imshow(matrix, vmin=0, vmax=100, cmap="Blues", extent=extent, aspect="auto")
+    figure.colorbar(image, label="accuracy (%)")
+    for (row, column), value in np.ndenumerate(matrix) if max(rows, columns) <= 12 else ():
+        colour = "white" if value > 60 else "black"
+        panel.text(
+            column + 1, row + 1, f"{value:.1f}", ha="center", va="center", color=colour, size=9
+        )
+    for axis in (panel.xaxis, panel.yaxis):
+        axis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
+    panel.set(xlabel="tested on task", ylabel="after learning task", title=literal(title))
+    return figure

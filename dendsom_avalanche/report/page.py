@@ -1,0 +1,140 @@
+"""The published leaderboard: an overview, then each benchmark's table and figure."""
+
+import re
+
+from pydantic import BaseModel, ConfigDict
+
+from dendsom_avalanche.records import Record
+from dendsom_avalanche.report.cells import ESSENTIALS, NEAR, cells, legend, status
+from dendsom_avalanche.report.figures import as_bytes, draw_table
+from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section, markdown_table
+from dendsom_avalanche.report.tables import SCENARIO_TITLES, Row, Table, make_tables
+
+MARK = "<!-- Made by `dendsom publish` from records/ and page.toml. Edits here are lost. -->"
+_MEASURES = (*ESSENTIALS, "buffered_samples", "passes")
+
+
+class Reported(BaseModel):
+    """Published accuracies of one benchmark, by method."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    dataset: str
+    scenario: str
+    protocol: str = "split"
+    steps: int | None = None
+    source: str
+    accuracy: dict[str, float]
+
+
+class Page(BaseModel):
+    """What page.toml may add to the records. Its texts are Markdown."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    title: str = "Leaderboard"
+    introduction: str = ""
+    method: str = ""
+    reported: list[Reported] = []
+
+
+def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
+    """The content of each file, by its name."""
+    tables = make_tables(records, only_tuned=True)
+    files: dict[str, str | bytes] = {}
+    sections = []
+    for number, table in enumerate(tables, 1):
+        _shorten_labels(table)
+        sources = _add_reported(table, page.reported)
+        sections += markdown_section(table, cells(table, _MEASURES))
+        sections += [f"Reported by {'; '.join(sources)}."] * bool(sources)
+        if any(row.means.get("accuracy") is not None for row in table.rows):
+            words = "-".join(re.findall("[a-z0-9]+", _heading(table).lower()))
+            name = f"figures/{number}-{words[:80]}.png"
+            files[name] = as_bytes(draw_table(table), "png")
+            sections.append(f"![Accuracy along the stream, and against state and time]({name})")
+    downloads = {f"leaderboard.{form}": FORMATS[form](tables) for form in ("csv", "json", "tex")}
+    machines = dict.fromkeys(machine for table in tables for machine in table.machines)
+    parts = [
+        MARK,
+        f"# {page.title}",
+        page.introduction,
+        *_overview(tables),
+        "## How to read the tables",
+        legend(tables, _MEASURES),
+        f"Timed on {escape('; '.join(machines))}. Every measure and parameter is in "
+        + ", ".join(f"[{name}]({name})" for name in list(downloads)[:2])
+        + ", and [leaderboard.tex](leaderboard.tex) has the tables for LaTeX.",
+        page.method,
+        *sections,
+    ]
+    readme = "\n\n".join(part.strip() for part in parts if part) + "\n"
+    return {"README.md": readme, **downloads, **files}
+
+
+def _shorten_labels(table: Table) -> None:
+    """What a search chose is in the CSV. Whatever else was changed stays in sight."""
+    methods = [row.entry.method for row in table.rows]
+    for row in table.rows:
+        entry = row.entry
+        if entry.search and {*entry.changed} <= {*entry.search.grid}:
+            row.label = entry.method if methods.count(entry.method) == 1 else row.label
+
+
+def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
+    """Returns the sources that were used."""
+    benchmark = {"dataset", "scenario", "protocol", "steps"}
+    sources = []
+    for figures in reported:
+        if figures.model_dump(include=benchmark) == table.setting.model_dump(include=benchmark):
+            for row in table.rows:
+                if row.entry.method in figures.accuracy:
+                    row.reported = figures.accuracy[row.entry.method]
+                    sources.append(figures.source)
+    return list(dict.fromkeys(sources))
+
+
+def _overview(tables: list[Table]) -> list[str]:
+    """A row for each method, in the order of the last of the fullest tables."""
+    columns: list[dict[str, Row]] = [{} for _ in tables]
+    for column, table in zip(columns, tables, strict=True):
+        for row in table.rows:  # A method's first row is its best that is ranked.
+            column.setdefault(row.entry.method, row)
+    fullest_first = sorted(columns[::-1], key=len, reverse=True)
+    bounds = {name: row.entry.bound for column in fullest_first for name, row in column.items()}
+    headings = list(map(_heading, tables))
+    rows = [
+        [
+            "Method",
+            *(
+                t.title if headings.count(h) > 1 else h
+                for t, h in zip(tables, headings, strict=True)
+            ),
+        ]
+    ]
+    for name in sorted(bounds, key=bounds.__getitem__):
+        summaries = (_summary(column.get(name)) for column in columns)
+        rows.append([name + " (bound)" * bounds[name], *summaries])
+    return [
+        markdown_table(rows, 0),
+        f"Final accuracy in percent. ★ leads its column, and {NEAR} cannot be told from it. "
+        "Figures in brackets are not tuned, and so not ranked. A dash has no runs.",
+    ]
+
+
+def _summary(row: Row | None) -> str:
+    if row is None or row.lead is None:
+        return status(row) if row and not row.means else "-"
+    if row.rank is None and not row.entry.bound:
+        return f"({row.lead:.2f})"
+    return ("★ " if row.rank == 1 else f"{NEAR} " * row.near_leader) + f"{row.lead:.2f}"
+
+
+def _heading(table: Table) -> str:
+    setting = table.setting
+    words = [
+        setting.protocol,
+        setting.dataset,
+        SCENARIO_TITLES.get(setting.scenario, setting.scenario),
+    ]
+    return " ".join(words) + (f", {setting.steps:,} steps" if setting.steps else "")

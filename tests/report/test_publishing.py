@@ -1,0 +1,97 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from dendsom_avalanche.api.publishing import publish
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.records import Search
+from dendsom_avalanche.report.maps import u_matrix
+from dendsom_avalanche.runner.store import Store, read_records
+from tests.factories import record
+
+TUNED = Search(grid={}, seeds=1, fingerprint="", score=1)
+REPORTED = """
+[[reported]]
+dataset = "d"
+scenario = "class"
+protocol = "p"
+source = "its authors"
+accuracy = { a = 71.5 }
+"""
+
+
+def folder_of(path, *records):
+    store = Store(path)
+    for each in records:
+        store.append(each)
+    return path
+
+
+def test_a_contributor_adds_records_and_none_is_lost_or_doubled(tmp_path):
+    page, search = tmp_path / "page", record("searching")
+    setting = search.run.setting.model_copy(update={"scored_on": "validation"})
+    search = search.model_copy(update={"run": search.run.model_copy(update={"setting": setting})})
+    first = folder_of(tmp_path / "first", record("a", 70, search=TUNED), search)
+    second = folder_of(tmp_path / "second", record("$b|$", 80), record("c", None, processor="q"))
+    publish([first], page)
+    (page / "page.toml").write_text(REPORTED)
+    for sources in ([first, second], [second], []):
+        text = publish(sources, page).read_text()
+    kept = {each.run.entry.method: each.machine["processor"] for each in read_records([page])}
+    assert len(list(read_records([page]))) == 3
+    assert kept["a"] == "p"
+    assert "| a | ★ 70.00 |\n| \\$b\\|\\$ | (80.00) |\n| c | failed |" in text
+    assert "| 1 | a | 70.00 | 71.5 |" in text
+    assert "searching" not in text
+    [figure] = page.glob("figures/*")
+    assert f"(figures/{figure.name})" in text
+
+
+def test_only_the_pages_own_old_figures_are_removed(tmp_path):
+    page = publish([folder_of(tmp_path / "one", record())], tmp_path / "page").parent
+    [old] = page.glob("figures/*")
+    (page / "figures/mine.png").touch()
+    publish([folder_of(tmp_path / "two", record(accuracy=None, version=0))], page)
+    assert old.exists()
+    for file in page.glob("records/*"):
+        file.unlink()
+    publish([tmp_path / "two"], page)
+    assert [file.name for file in page.glob("figures/*")] == ["mine.png"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("README.md", "mine", "would be lost"),
+        ("page.toml", "titel = 'x'", "titel: Extra inputs"),
+        ("page.toml", "title =", "cannot read"),
+    ],
+)
+def test_faults_are_named_and_nothing_is_written(tmp_path, name, text, message):
+    source, page = folder_of(tmp_path / "source", record()), tmp_path / "page"
+    page.mkdir()
+    (page / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        publish([source], page)
+    assert [(file.name, file.read_text()) for file in page.iterdir()] == [(name, text)]
+
+
+def test_the_committed_leaderboard_is_what_its_records_give(tmp_path):
+    committed = Path(__file__).parents[2] / "leaderboard"
+    (tmp_path / "page.toml").write_bytes((committed / "page.toml").read_bytes())
+    publish([committed / "records"], tmp_path)
+    for name in ("README.md", "leaderboard.tex"):
+        assert (tmp_path / name).read_text() == (committed / name).read_text(), "dendsom publish"
+    ours, theirs = (pd.read_csv(folder / "leaderboard.csv") for folder in (tmp_path, committed))
+    pd.testing.assert_frame_equal(ours, theirs)
+    figures = [sorted(f.name for f in folder.glob("figures/*")) for folder in (tmp_path, committed)]
+    assert figures[0] == figures[1]
+
+
+def test_u_matrix_by_hand():
+    weights = np.array([[[0.0], [1], [3]], [[4], [1], [3]]])
+    assert_allclose(u_matrix(weights, cosine=False), [[2.5, 1, 1], [3.5, 5 / 3, 1]])
+    assert_allclose(u_matrix(np.array([[[2.0, 0], [0, 5], [0, 1]]]), cosine=True), [[1, 0.5, 0]])
