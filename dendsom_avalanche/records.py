@@ -87,6 +87,10 @@ class Result(_Frozen):
     savable: bool = False
     """Whether `--save-models` can keep what was learnt."""
 
+    @property
+    def lead(self) -> float | None:
+        return next(iter(self.scores.values()), None)
+
 
 class Record(_Frozen):
     """A run that ended, with either a result or an error."""

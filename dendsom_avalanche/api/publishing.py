@@ -1,4 +1,4 @@
-"""`dendsom publish`: gather records into a folder, and make its page from them."""
+"""Pages that are made from records: a leaderboard, and a study."""
 
 import tomllib
 from pathlib import Path
@@ -7,22 +7,22 @@ from pydantic import ValidationError
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.records import Record, newest
-from dendsom_avalanche.report.page import MARK, Page, page_files
+from dendsom_avalanche.report.page import MARK, Page, page_files, shows_figure
+from dendsom_avalanche.report.tables import make_tables
 from dendsom_avalanche.runner.store import Store, read_records
 
 
-def publish(sources: list[Path], out: Path) -> Path:
+def publish(sources: list[Path], out: Path, replace: bool = False) -> Path:
     """Records are only ever added. Those of searches, and those since replaced, are left behind."""
     store, readme, page = Store(out), out / "README.md", _read_page(out / "page.toml")
-    if readme.exists() and not readme.read_bytes().startswith(MARK.encode()):
-        raise InputError(
-            f"{readme} is not a published page and would be lost; choose another --out"
-        )
+    _check_ours(readme, MARK)
     there = _on_test_data(store.records())
     shown = list(newest(_on_test_data([*read_records(sources), *there])).values())
     if not shown:
         places = ", ".join(map(str, [*sources, out / "records"]))
         raise InputError(f"there are no records of runs on test data in {places}")
+    if not replace:
+        _check_no_loss(there, shown)
     known = {(record.run.key, record.finished) for record in there}
     for record in shown:
         if (record.run.key, record.finished) not in known:
@@ -32,9 +32,47 @@ def publish(sources: list[Path], out: Path) -> Path:
     for name, content in files.items():
         store.write(name, content)
     for figure in out.glob("figures/*.png"):
-        if (name := f"figures/{figure.name}") not in files and f"and time]({name})" in before:
+        if (name := f"figures/{figure.name}") not in files and shows_figure(before, name):
             figure.unlink()
     return readme
+
+
+def publish_study(sources: list[Path], out: Path) -> Path:
+    """From folders of records, or from the summary that an earlier call wrote."""
+    from dendsom_avalanche.report.study.page import HEADING, write_page
+    from dendsom_avalanche.report.study.summary import read_summary, summarise, write_summary
+
+    from_summary = len(sources) == 1 and sources[0].name.endswith((".csv", ".csv.gz"))
+    summary = read_summary(sources[0]) if from_summary else summarise(read_records(sources))
+    _check_ours(out / "README.md", HEADING)
+    out.mkdir(parents=True, exist_ok=True)
+    write_summary(summary, stored := out / "summary.csv.gz")
+    return write_page(read_summary(stored), out)
+
+
+def _check_ours(page: Path, start: str) -> None:
+    if page.exists() and not page.read_bytes().startswith(start.encode()):
+        raise InputError(
+            f"{page} is not this command's page and would be lost; choose another --out"
+        )
+
+
+def _check_no_loss(before: list[Record], after: list[Record]) -> None:
+    """A newer run displaces all seeds of its row, even if it is a mere trial."""
+    coming = {
+        (table.setting.identity, row.entry.identity): row
+        for table in make_tables(after)
+        for row in table.rows
+    }
+    for table in make_tables(before):
+        for row in table.rows:
+            new = coming[table.setting.identity, row.entry.identity]
+            lost_search = row.entry.search and not new.entry.search
+            if row.means and (new.seeds < row.seeds or not new.means or lost_search):
+                raise InputError(
+                    f"the new records of {row.label} on {table.title} are incomplete, untuned or "
+                    "of fewer seeds than the published ones; leave them out, or add --replace"
+                )
 
 
 def _on_test_data(records: list[Record]) -> list[Record]:

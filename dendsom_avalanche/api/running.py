@@ -90,22 +90,22 @@ class Sweep:
             yield final, self._waiting(final)
 
     def _waiting(self, plan: Plan) -> list[Run]:
-        waiting = self._store.not_done(plan.runs, self._resources.save_models and not plan.contests)
+        waiting = self._store.not_done(plan.runs, self._resources_for(plan).save_models)
         for who, why in plan.skipped.items():
             messages.print(f"Skipping {who}: {why}")
         done = len(plan.runs) - len(waiting)
         messages.print(f"Runs: {len(waiting):,} to do, {done:,} already done.")
         return waiting
 
+    def _resources_for(self, plan: Plan) -> Resources:
+        """The models of a search are not worth their disk space."""
+        return self._resources.model_copy(update={"save_models": False} if plan.contests else {})
+
     def _work(self, plan: Plan, runs: list[Run]) -> None:
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        # The losers of a search are not worth their disk space.
-        resources = self._resources.model_copy(
-            update={"save_models": False} if plan.contests else {}
-        )
         with (
             Progress(*columns, console=messages, transient=True, redirect_stdout=False) as progress,
-            closing(execute(plan, runs, resources)) as endings,
+            closing(execute(plan, runs, self._resources_for(plan))) as endings,
         ):
             bar = progress.add_task("Loading libraries and kernels", total=len(runs))
             told = time.monotonic()

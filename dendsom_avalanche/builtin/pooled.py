@@ -54,6 +54,13 @@ def _defaults(problem: Problem) -> dict[str, Any]:
     return {"map_shape": side} | _CHOSEN.get(problem.dataset, {}) | tuned("pooled-som", problem)
 
 
+def _grid(problem: Problem) -> dict[str, list[float]]:
+    """Four ridges from the least that was ever chosen for such data."""
+    ridges = [0.003, 0.01, 0.03, 0.1, 0.3]
+    least = _CHOSEN.get(problem.dataset, {}).get("ridge", 0.01)
+    return {"threshold": [0.25, 0.5, 1], "ridge": ridges[ridges.index(least) :][:4]}
+
+
 def _small(problem: Problem) -> dict[str, Any]:
     """About 1,000 features, which take less than 5 MB."""
     shape, grid = ((4, 5), 5) if problem.dataset == "fashion-mnist" else ((7, 8), 3)
@@ -70,7 +77,7 @@ def dendsom_methods() -> Iterator[Method]:
         defaults=_defaults,
         presets={"small": _small, "mnist": lambda _: _MNIST},
         check=Settings.check,
-        grid={"threshold": [0.25, 0.5, 1], "ridge": [0.01, 0.03, 0.1, 0.3]},
+        grid=_grid,
         needs_boundaries=False,
         buffer=lambda settings: settings.warm_up,
         stored_samples=lambda strategy: strategy.classifier.held,

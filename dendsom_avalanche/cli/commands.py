@@ -111,9 +111,9 @@ def run(
         "class_order": class_order and _order(class_order),
     }
     resolved = load_suite(suite, flags, protocol_flags)
-    means = {"jobs": jobs, "threads": threads, "scheduler": scheduler, "timeout": timeout}
-    means["save_models"] = save_models
-    overrides, resources = _overrides(assignments), Resources.parse(means, "option")
+    wanted = {"jobs": jobs, "threads": threads, "scheduler": scheduler, "timeout": timeout}
+    wanted["save_models"] = save_models
+    overrides, resources = _overrides(assignments), Resources.parse(wanted, "option")
     if not run_and_show(resolved, overrides, data_dir, out, resources, dry_run, strict):
         raise typer.Exit(1)
 
@@ -140,11 +140,14 @@ def leaderboard(
 def publish(
     folders: Annotated[list[Path] | None, Argument(help="Records to add to the page's.")] = None,
     out: Annotated[Path, Option(help="The page's folder.")] = Path("leaderboard"),
+    replace: Annotated[
+        bool, Option("--replace", help="Let lesser records displace a published row.")
+    ] = False,
 ) -> None:
     """Make a leaderboard's page, with figures, from the records that it keeps."""
     from dendsom_avalanche.api import publishing
 
-    typer.echo(f"Wrote {publishing.publish(folders or [], out)}", err=True)
+    typer.echo(f"Wrote {publishing.publish(folders or [], out, replace)}", err=True)
 
 
 @app.command()
@@ -153,18 +156,9 @@ def study(
     out: Annotated[Path, Option(help="For the summary, the page and its figures.")] = Path("study"),
 ) -> None:
     """Turn sweeps of the dynamic networks into tables and figures."""
-    from dendsom_avalanche.report.study.page import HEADING, write_page
-    from dendsom_avalanche.report.study.summary import read_summary, summarise, write_summary
-    from dendsom_avalanche.runner.store import read_records
+    from dendsom_avalanche.api.publishing import publish_study
 
-    from_summary = len(sources) == 1 and sources[0].name.endswith((".csv", ".csv.gz"))
-    summary = read_summary(sources[0]) if from_summary else summarise(read_records(sources))
-    stored, page = out / "summary.csv.gz", out / "README.md"
-    if page.exists() and not page.read_bytes().startswith(HEADING.encode()):
-        raise InputError(f"{page} is not a study's page and would be lost; choose another --out")
-    out.mkdir(parents=True, exist_ok=True)
-    write_summary(summary, stored)
-    typer.echo(f"Wrote {write_page(read_summary(stored), out)}", err=True)
+    typer.echo(f"Wrote {publish_study(sources, out)}", err=True)
 
 
 @app.command()
@@ -187,9 +181,9 @@ def plot(
     out: Annotated[Path | None, Option(help="The picture's file. Default: KIND.png.")] = None,
 ) -> None:
     """Draw a run's accuracy matrix, or what a map has learnt."""
-    from dendsom_avalanche.cli import network_plots, run_plots
+    from dendsom_avalanche.api import network_plots, run_plots
     from dendsom_avalanche.data.own import Reading
-    from dendsom_avalanche.report.figures import as_bytes
+    from dendsom_avalanche.report.drawing import as_bytes
     from dendsom_avalanche.runner.datasets import Datasets
 
     path, datasets = out or Path(f"{kind}.png"), Datasets(data_dir)

@@ -29,8 +29,10 @@ def show_table(table: "tables.Table") -> None:
     _show(table.title, columns, rows[:_MOST_ROWS])
     if len(rows) > _MOST_ROWS:
         results.print(f"... and {len(rows) - _MOST_ROWS:,} more rows in the Markdown file")
-    for note in footnotes(table)[:_MOST_ROWS]:
+    for note in (notes := footnotes(table))[:_MOST_ROWS]:
         results.print(note)
+    if len(notes) > _MOST_ROWS:
+        results.print(f"... and {len(notes) - _MOST_ROWS:,} more notes in the Markdown file")
 
 
 def show_registry(registry: "Registry") -> None:

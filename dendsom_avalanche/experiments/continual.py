@@ -54,7 +54,10 @@ def run_continual(
     learner: Any = getattr(strategy, "classifier", None)
     savable = type(learner).__module__.startswith("dendsom_avalanche.learners.")
     if savable and model_file:
-        learner.save(model_file)
+        try:
+            learner.save(model_file)
+        except InputError:  # It holds a plugin's own class.
+            savable = False
     for experience in (*benchmark.train_stream, *benchmark.test_stream):
         experience.source.release()
     return Result(

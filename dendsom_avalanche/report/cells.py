@@ -49,6 +49,7 @@ ESSENTIALS = (
     "stored_samples",
 )
 
+PUBLISHED = (*ESSENTIALS, "buffered_samples", "passes")
 NEAR = "≈"
 
 _MEANINGS = {
@@ -79,9 +80,9 @@ def legend(tables: list[Table], only: Collection[str] = COLUMNS) -> str:
             *(text for name, text in _MEANINGS.items() if name in shown and name in only),
             *[f"Under Notes, {traits}."] * bool(traits),
             "Figures are means over seeds, and ± gives a 95% interval. A dash is a measure that is "
-            "not defined. Bounds and incomplete rows have no rank, nor have untuned rows beside "
-            f"tuned ones. {NEAR} marks a row that a paired t-test over seeds, at 5% with Holm's "
-            "correction, cannot tell from the first.",
+            "not defined. Bounds, incomplete rows, and those marked untuned or replaced have no "
+            f"rank. {NEAR} marks a row that a paired t-test over seeds, at 5% with Holm's "
+            "correction, cannot tell from the first. With one seed there is no test.",
         ]
     )
 
@@ -109,14 +110,16 @@ def cells(table: Table, only: Collection[str] | None = None, notes: bool = True)
 
 
 def footnotes(table: Table) -> list[str]:
-    notes = [
-        f"{row.label}, seed {seed}, failed: {error}"
-        for row in table.rows
-        for seed, error in sorted(row.errors.items())
-    ]
+    notes = []
     if len(machines := table.machines) > 1:
         named = "; ".join(f"[{number}] {name}" for number, name in enumerate(machines, 1))
         notes.append(f"Times from different machines cannot be compared: {named}")
+    for row in table.rows:
+        if row.means and not row.machine:
+            notes.append(f"{row.label} has no times, since its seeds ran on different machines")
+        notes += [
+            f"{row.label}, seed {seed}, failed: {why}" for seed, why in sorted(row.errors.items())
+        ]
     return notes
 
 
@@ -129,7 +132,7 @@ def _place(row: Row) -> str:
     if not row.means:
         return ""
     if row.rank is None:
-        return "bound" if row.entry.bound else "untuned"
+        return row.aside
     return f"{NEAR} {row.rank}" if row.near_leader else str(row.rank)
 
 

@@ -1,28 +1,15 @@
 """Pictures of a table and of a run."""
 
-import io
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from dendsom_avalanche.report.drawing import PALETTE, literal
 from dendsom_avalanche.report.tables import Row, Table
 
-_CURVES = 7
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d"]
-_KINDS = {"stores no samples": "#0072b2", "stores samples": "#d55e00", "bound": "0.45"}
-
-
-def as_bytes(figure: Figure, form: str) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format=form, dpi=90)
-    return file.getvalue()
-
-
-def literal(text: str) -> str:
-    """Text that Matplotlib neither typesets as a formula nor hides from a legend."""
-    return text.replace("$", r"\$").replace("_", "\N{ZERO WIDTH NO-BREAK SPACE}_", text[:1] == "_")
+_KINDS = {"stores no samples": PALETTE[0], "stores samples": PALETTE[1], "bound": "0.45"}
 
 
 def draw_table(table: Table) -> Figure:
@@ -32,7 +19,10 @@ def draw_table(table: Table) -> Figure:
     _draw_stream(stream, rows)
     _draw_costs(state, rows, "state_bytes", 1e6)
     _draw_costs(time, [r for r in rows if [r.machine] == table.machines[:1]], "train_seconds", 1)
-    stream.set(xlabel="tasks learnt", ylabel="accuracy on the tasks so far (%)")
+    if any(_is_task_free(result.accuracy_matrix) for r in rows for result in r.results.values()):
+        stream.set(xlabel="scoring point", ylabel="accuracy (%)")
+    else:
+        stream.set(xlabel="tasks learnt", ylabel="accuracy on the tasks so far (%)")
     state.set(xlabel="state (MB)", xscale="log")
     time.set(
         xlabel="training time (s)" + ", on machine [1]" * (len(table.machines) > 1), xscale="log"
@@ -48,8 +38,8 @@ def draw_table(table: Table) -> Figure:
 
 
 def _draw_stream(panel: Any, rows: list[Row]) -> None:
-    best = [row for row in rows if not row.entry.bound][:_CURVES]
-    for row, colour in zip(best, _COLOURS, strict=False):
+    best = [row for row in rows if not row.entry.bound]
+    for row, colour in zip(best, PALETTE, strict=False):
         _draw_curve(panel, row, color=colour, marker=".")
     for row, dashes in zip((r for r in rows if r.entry.bound), ("--", ":"), strict=False):
         _draw_curve(panel, row, color=_KINDS["bound"], linestyle=dashes)
@@ -86,6 +76,10 @@ def _draw_costs(panel: Any, rows: list[Row], cost: str, unit: float) -> None:
     panel.margins(x=0.08)
 
 
+def _is_task_free(matrix: Any) -> bool:
+    return len(matrix) > len(matrix[0])
+
+
 def _below(columns: int) -> dict[str, Any]:
     return {"bbox_to_anchor": (0.5, -0.14), "ncols": columns, "frameon": False, "fontsize": 9}
 
@@ -105,5 +99,9 @@ def draw_matrix(matrix: np.ndarray, title: str) -> Figure:
         )
     for axis in (panel.xaxis, panel.yaxis):
         axis.get_major_locator().set_params(integer=True, min_n_ticks=1)  # type: ignore[call-arg]
-    panel.set(xlabel="tested on task", ylabel="after learning task", title=literal(title))
+    if _is_task_free(matrix):
+        panel.set(xlabel="all test samples", xticks=[], ylabel="scoring point")
+    else:
+        panel.set(xlabel="tested on task", ylabel="after learning task")
+    panel.set_title(literal(title))
     return figure

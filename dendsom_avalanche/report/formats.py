@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from dendsom_avalanche.report.cells import ESSENTIALS, NEAR, cells, footnotes, legend
+from dendsom_avalanche.report.cells import NEAR, PUBLISHED, cells, footnotes, legend
 from dendsom_avalanche.report.tables import Table
 
 _LATEX = {
@@ -50,11 +50,15 @@ def to_latex(tables: list[Table]) -> str:
 
     lines = []
     for table in tables:
-        rows = cells(table, ESSENTIALS, notes=False)
+        rows = cells(table, PUBLISHED)
         header_line, *body_lines = (" & ".join(map(text, row)) + r" \\" for row in rows)
         alignment = "".join("l" if name in _TEXT_COLUMNS else "r" for name in rows[0])
-        caption = text(". ".join([table.title, *footnotes(table)]))
-        lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+        caption = text(". ".join([table.title, *footnotes(table), legend([table], PUBLISHED)]))
+        lines += [
+            r"\begin{table}",
+            r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
+            rf"\caption{{{caption}}}",
+        ]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header_line, r"\midrule"]
         lines += [*body_lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
     return "\n".join(lines)

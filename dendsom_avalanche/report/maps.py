@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from dendsom_avalanche.report.figures import literal
+from dendsom_avalanche.report.drawing import literal
 
 
 def draw_prototypes(images: np.ndarray, title: str) -> Figure:

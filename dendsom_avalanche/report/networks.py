@@ -11,8 +11,7 @@ from matplotlib.patches import Patch
 from scipy.sparse.csgraph import shortest_path
 from sklearn.manifold import smacof
 
-from dendsom_avalanche.report.figures import literal
-from dendsom_avalanche.report.study.curves import line_style
+from dendsom_avalanche.report.drawing import line_style, literal
 
 
 class Topology(NamedTuple):

@@ -1,17 +1,19 @@
 """The published leaderboard: an overview, then each benchmark's table and figure."""
 
 import re
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from dendsom_avalanche.records import Record
-from dendsom_avalanche.report.cells import ESSENTIALS, NEAR, cells, legend, status
-from dendsom_avalanche.report.figures import as_bytes, draw_table
+from dendsom_avalanche.report.cells import NEAR, PUBLISHED, cells, legend, status
+from dendsom_avalanche.report.drawing import as_bytes
+from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section, markdown_table
 from dendsom_avalanche.report.tables import SCENARIO_TITLES, Row, Table, make_tables
 
 MARK = "<!-- Made by `dendsom publish` from records/ and page.toml. Edits here are lost. -->"
-_MEASURES = (*ESSENTIALS, "buffered_samples", "passes")
+_FIGURE = "![Accuracy along the stream, and against state and time]({})"
 
 
 class Reported(BaseModel):
@@ -22,6 +24,8 @@ class Reported(BaseModel):
     dataset: str
     scenario: str
     protocol: str = "split"
+    options: dict[str, Any] = {}
+    """Those of the protocol that must be alike, such as the number of tasks."""
     steps: int | None = None
     source: str
     accuracy: dict[str, float]
@@ -46,30 +50,35 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
     for number, table in enumerate(tables, 1):
         _shorten_labels(table)
         sources = _add_reported(table, page.reported)
-        sections += markdown_section(table, cells(table, _MEASURES))
-        sections += [f"Reported by {'; '.join(sources)}."] * bool(sources)
+        sections += markdown_section(table, cells(table, PUBLISHED))
+        remarks = [f"Timed on {escape(table.machines[0])}."] if len(table.machines) == 1 else []
+        sections.append(" ".join(remarks + [f"Reported by {'; '.join(sources)}."] * bool(sources)))
         if any(row.means.get("accuracy") is not None for row in table.rows):
             words = "-".join(re.findall("[a-z0-9]+", _heading(table).lower()))
             name = f"figures/{number}-{words[:80]}.png"
             files[name] = as_bytes(draw_table(table), "png")
-            sections.append(f"![Accuracy along the stream, and against state and time]({name})")
+            sections.append(_FIGURE.format(name))
     downloads = {f"leaderboard.{form}": FORMATS[form](tables) for form in ("csv", "json", "tex")}
-    machines = dict.fromkeys(machine for table in tables for machine in table.machines)
     parts = [
         MARK,
         f"# {page.title}",
         page.introduction,
-        *_overview(tables),
+        *_overview(
+            [table for table in tables if table.setting.scenario in ("task", "domain", "class")]
+        ),
         "## How to read the tables",
-        legend(tables, _MEASURES),
-        f"Timed on {escape('; '.join(machines))}. Every measure and parameter is in "
-        + ", ".join(f"[{name}]({name})" for name in list(downloads)[:2])
-        + ", and [leaderboard.tex](leaderboard.tex) has the tables for LaTeX.",
+        legend(tables, PUBLISHED),
+        "Every measure and parameter is in the [CSV](leaderboard.csv) and the "
+        "[JSON](leaderboard.json). The tables are also there for [LaTeX](leaderboard.tex).",
         page.method,
         *sections,
     ]
     readme = "\n\n".join(part.strip() for part in parts if part) + "\n"
     return {"README.md": readme, **downloads, **files}
+
+
+def shows_figure(readme: str, name: str) -> bool:
+    return _FIGURE.format(name) in readme
 
 
 def _shorten_labels(table: Table) -> None:
@@ -86,7 +95,8 @@ def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
     benchmark = {"dataset", "scenario", "protocol", "steps"}
     sources = []
     for figures in reported:
-        if figures.model_dump(include=benchmark) == table.setting.model_dump(include=benchmark):
+        alike = figures.model_dump(include=benchmark) == table.setting.model_dump(include=benchmark)
+        if alike and figures.options.items() <= table.setting.options.items():
             for row in table.rows:
                 if row.entry.method in figures.accuracy:
                     row.reported = figures.accuracy[row.entry.method]
@@ -96,11 +106,13 @@ def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
 
 def _overview(tables: list[Table]) -> list[str]:
     """A row for each method, in the order of the last of the fullest tables."""
+    if not tables:
+        return []
     columns: list[dict[str, Row]] = [{} for _ in tables]
     for column, table in zip(columns, tables, strict=True):
-        for row in table.rows:  # A method's first row is its best that is ranked.
-            column.setdefault(row.entry.method, row)
-    fullest_first = sorted(columns[::-1], key=len, reverse=True)
+        current = {row.entry.method: row for row in sorted(table.rows, key=lambda r: r.recency)}
+        column |= {r.entry.method: r for r in table.rows if current[r.entry.method] is r}
+    fullest_first = sorted(columns, key=len)[::-1]
     bounds = {name: row.entry.bound for column in fullest_first for name, row in column.items()}
     headings = list(map(_heading, tables))
     rows = [
@@ -127,7 +139,7 @@ def _summary(row: Row | None) -> str:
         return status(row) if row and not row.means else "-"
     if row.rank is None and not row.entry.bound:
         return f"({row.lead:.2f})"
-    return ("★ " if row.rank == 1 else f"{NEAR} " * row.near_leader) + f"{row.lead:.2f}"
+    return ("★ " if row.rank == 1 else f"{NEAR} " * bool(row.near_leader)) + f"{row.lead:.2f}"
 
 
 def _heading(table: Table) -> str:

@@ -16,13 +16,15 @@ def margin(values: Sequence[float]) -> float | None:
     return float(stdtrit(len(values) - 1, 1 - LEVEL / 2) * _standard_error(values))
 
 
-def paired_p_value(one: Mapping[int, float], other: Mapping[int, float]) -> float:
+def paired_p_value(one: Mapping[int, float], other: Mapping[int, float]) -> float | None:
     """Student's two-sided test on the seeds that both have. A seed gives both the same stream."""
     gaps = [one[seed] - other[seed] for seed in one.keys() & other.keys()]
-    if len(gaps) < 2 or not any(gaps):
-        return 1.0
+    if len(gaps) < 2:
+        return None
     error = _standard_error(gaps)
-    return float(2 * stdtr(len(gaps) - 1, -abs(fmean(gaps)) / error)) if error else 0.0
+    return (
+        float(2 * stdtr(len(gaps) - 1, -abs(fmean(gaps)) / error)) if error else float(not gaps[0])
+    )
 
 
 def holm(p_values: Sequence[float]) -> list[bool]:

@@ -34,11 +34,19 @@ class Row:
     """Half the width of each score's 95% interval."""
     machine: str | None
     """Where it was timed. If that was on several, it has no times."""
+    finished: float
     rank: int | None = None
-    near_leader: bool = False
-    """Whether a paired test fails to tell it from the first row."""
+    aside: str = ""
+    """Why it has no rank, though it may be complete."""
+    near_leader: bool | None = None
+    """Whether a paired test fails to tell it from the first row. None if there was no test."""
     reported: float | None = None
     """The accuracy that its authors, or others, have published."""
+
+    @property
+    def recency(self) -> tuple[int, bool, float]:
+        """Of a method's rows, the greatest is the one that stands for it."""
+        return self.entry.version, bool(self.entry.search), self.finished
 
     @property
     def seeds(self) -> int:
@@ -86,28 +94,40 @@ def _table(groups: list[list[Record]], only_tuned: bool) -> Table:
     rows = list(map(_row, groups, labels([group[-1].run.entry for group in groups])))
     only_tuned = only_tuned or any(row.entry.search for row in rows)
 
-    def stands_aside(row: Row) -> bool:
-        return not row.means or row.entry.bound or (only_tuned and not row.entry.search)
-
-    rows.sort(key=lambda r: (not r.means, r.entry.bound, stands_aside(r), -(r.lead or 0), r.label))
-    _rank([row for row in rows if not stands_aside(row)])
+    searches = sorted((row for row in rows if row.entry.search), key=lambda row: row.recency)
+    latest = {_search_of(row.entry): row for row in searches}
+    for row in rows:
+        if row.entry.bound:
+            row.aside = "bound"
+        elif not row.entry.search:
+            row.aside = "untuned" * only_tuned
+        elif latest[_search_of(row.entry)] is not row:  # Or the test data would choose among them.
+            row.aside = "replaced"
+    rows.sort(key=lambda r: (not r.means, r.entry.bound, bool(r.aside), -(r.lead or 0), r.label))
+    _rank([row for row in rows if row.means and not row.aside])
     return Table(setting, title(setting), rows)
+
+
+def _search_of(entry: Entry) -> str:
+    """What tuned rows have in common if one repeats the other's search."""
+    grid = entry.search.grid if entry.search else {}
+    return canonical(
+        [entry.method, {n: entry.parameters[n] for n in entry.changed if n not in grid}]
+    )
 
 
 def _rank(rows: list[Row]) -> None:
     first_places: dict[float | None, int] = {}
     for place, row in enumerate(rows, 1):
         row.rank = first_places.setdefault(row.lead, place)
-    if rows and rows[0].seeds > 1:
-        leader, *others = map(_leads, rows)
-        differ = holm([paired_p_value(leader, other) for other in others])
-        for row, differs in zip(rows[1:], differ, strict=True):
-            row.near_leader = not differs
+    p_values = [(row, paired_p_value(_leads(rows[0]), _leads(row))) for row in rows[1:]]
+    tested = [(row, p) for row, p in p_values if p is not None]
+    for (row, _), differs in zip(tested, holm([p for _, p in tested]), strict=True):
+        row.near_leader = not differs
 
 
 def _leads(row: Row) -> dict[int, float]:
-    firsts = {seed: next(iter(result.scores.values())) for seed, result in row.results.items()}
-    return {seed: score for seed, score in firsts.items() if score is not None}
+    return {seed: found.lead for seed, found in row.results.items() if found.lead is not None}
 
 
 def title(setting: Setting) -> str:
@@ -147,7 +167,17 @@ def _row(records: list[Record], label: str) -> Row:
     errors = {record.run.seed: record.error for record in records if record.error}
     machines = {_machine(record) for record in records if record.result}
     machine = machines.pop() if len(machines) == 1 else None
-    row = Row(records[-1].run.entry, label, by_seed, planned, errors, {}, {}, machine)
+    row = Row(
+        records[-1].run.entry,
+        label,
+        by_seed,
+        planned,
+        errors,
+        {},
+        {},
+        machine,
+        max(r.finished for r in records),
+    )
     if len(results) == planned:
         measures = [{**result.scores, **result.costs} for result in results]
         for name in measures[-1]:
@@ -160,8 +190,8 @@ def _row(records: list[Record], label: str) -> Row:
 
 
 def _machine(record: Record) -> str:
-    """All that a time depends on, but for the code."""
-    facts, run = record.machine, record.run
-    processor = f"{facts.get('processor')} ({facts.get('architecture', 'unknown model')})"
-    threads = "one thread" if run.threads == 1 else f"{run.threads} threads"
-    return f"{facts.get('gpu') or processor if facts else 'an unknown machine'}, {threads}"
+    """What must be alike for times to be compared. A machine's load is not known."""
+    facts, threads = record.machine, record.run.threads
+    model = f"{facts.get('processor', 'unknown')} ({facts.get('architecture', 'unknown model')})"
+    parts = facts.get("gpu"), model, "one thread" if threads == 1 else f"{threads} threads"
+    return ", ".join(filter(None, parts))

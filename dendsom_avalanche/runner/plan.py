@@ -82,8 +82,7 @@ def make_plan(
                         for values, search in _settings_to_run(choice, place, winners)
                     ]
             except Unsuitable as reason:
-                who = f"{method.name} on {setting.dataset}, {setting.scenario}"
-                plan.skipped[who] = str(reason)
+                plan.skipped[entrant(method.name, setting.dataset, setting.scenario)] = str(reason)
                 continue
             if searching:
                 plan.contests[place] = Contest(setting, choice.grid, suite.seeds, candidates)
@@ -107,13 +106,17 @@ def make_plan(
     return plan
 
 
+def entrant(method: str, dataset: str, scenario: str) -> str:
+    return f"{method} on {dataset}, {scenario}"
+
+
 def _settings_to_run(
     choice: MethodChoice, place: Place, winners: Winners | None
 ) -> list[tuple[dict[str, Any], Search | None]]:
     if winners is None:
         return [(values, None) for values in choice.combinations()]
-    if place not in winners:
-        raise Unsuitable("none of its settings finished the search")
+    if place not in winners:  # None of its settings finished the search.
+        return [(next(choice.combinations()), None)]  # So that the table shows what became of it.
     return [(winners[place].values, winners[place].search)]
 
 

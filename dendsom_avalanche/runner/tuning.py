@@ -59,4 +59,4 @@ def choose(contests: dict[Place, Contest], records: Iterable[Record]) -> Winners
 
 
 def _score(record: Record | None) -> float | None:
-    return next(iter(record.result.scores.values())) if record and record.result else None
+    return record.result.lead if record and record.result else None

@@ -49,4 +49,5 @@ def dendsom_methods() -> Iterator[Method]:
         build=build,
         parameters=Settings,
         grid={"metric": ["euclidean", "cosine"]},
+        needs_boundaries=False,
     )

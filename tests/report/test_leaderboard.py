@@ -60,7 +60,7 @@ def test_the_test_is_paired_by_seed():
         ("1", "a"),
         ("2", "steady"),
         ("≈ 3", "erratic"),
-        ("≈ 4", "once"),
+        ("4", "once"),
     ]
 
 
@@ -77,6 +77,12 @@ def test_beside_a_tuned_row_defaults_have_no_rank():
     records = [record("a", 90), record("b", 50, search=search)]
     assert [row[:2] for row in shown(records)] == [("1", "b (tuned)"), ("untuned", "a")]
     assert make_tables(records[:1], only_tuned=True)[0].rows[0].rank is None
+
+
+def test_a_later_search_replaces_an_earlier_one_whatever_their_scores():
+    search = Search(grid={"rate": [1, 2]}, seeds=1, fingerprint="", score=1)
+    records = [record("a", 90 / rate, search=search, parameters={"rate": rate}) for rate in (1, 2)]
+    assert [(row[0], row[2]) for row in shown(records)] == [("1", "45.00"), ("replaced", "90.00")]
 
 
 def test_times_of_different_machines_are_told_apart_and_never_averaged():

@@ -50,6 +50,22 @@ def test_a_contributor_adds_records_and_none_is_lost_or_doubled(tmp_path):
     assert f"(figures/{figure.name})" in text
 
 
+@pytest.mark.parametrize("trial", [{"accuracy": 99}, {"search": TUNED, "seeds": 2}])
+def test_a_trial_does_not_displace_a_published_row_unasked(tmp_path, trial):
+    readme = publish([folder_of(tmp_path / "good", record(search=TUNED))], tmp_path / "page")
+    before, later = readme.read_text(), folder_of(tmp_path / "later", record(**trial))
+    with pytest.raises(InputError, match="--replace"):
+        publish([later], readme.parent)
+    assert publish([], readme.parent).read_text() == before
+    assert publish([later], readme.parent, replace=True).read_text() != before
+
+
+def test_the_overview_has_a_methods_latest_version_and_not_its_best(tmp_path):
+    records = record("a", 90, search=TUNED), record("a", 60, search=TUNED, version=2)
+    text = publish([folder_of(tmp_path / "runs", *records)], tmp_path / "page").read_text()
+    assert "| a | ★ 60.00 |" in text
+
+
 def test_only_the_pages_own_old_figures_are_removed(tmp_path):
     page = publish([folder_of(tmp_path / "one", record())], tmp_path / "page").parent
     [old] = page.glob("figures/*")

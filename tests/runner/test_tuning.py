@@ -64,14 +64,15 @@ def test_test_labels_change_neither_the_search_nor_the_choice(tmp_path, digits, 
     assert false_scores["accuracy"] < 30 < 60 < true_scores["accuracy"]
 
 
-def test_a_setting_that_diverges_loses_and_a_method_with_none_left_is_skipped(tmp_path, capsys):
+def test_a_setting_that_diverges_loses_and_a_method_with_none_left_shows_as_failed(tmp_path):
     methods = [
         {"name": "naive", "grid": {"learning_rate": [1e30, 1e-3]}},
         {"name": "joint", "grid": {"learning_rate": [1e30]}},
     ]
-    _, [final] = tune(tmp_path, succeeds=False, methods=methods)
+    _, [final, hopeless] = tune(tmp_path, succeeds=False, methods=methods)
     assert (final.run.entry.method, final.run.entry.parameters["learning_rate"]) == ("naive", 1e-3)
-    assert "none of its settings finished the search" in capsys.readouterr().err
+    assert (hopeless.run.entry.search, hopeless.result) == (None, None)
+    assert "diverged" in hopeless.error
 
 
 def test_winners_stay_with_their_protocol_and_the_thesis_beats_a_borrowed_one(digits):

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import pandas as pd
 from scipy.special import stdtrit
 
+from dendsom_avalanche.report.statistics import LEVEL
 from dendsom_avalanche.report.study.summary import (
     BETTER,
     CHOOSING,
@@ -69,7 +70,7 @@ def compare(rows: pd.DataFrame, sides: tuple[Side, Side], measure: str) -> Gain 
     total = sum(variance for variance, _ in variances)
     freedom = total**2 / sum(v**2 / (runs - 1) for v, runs in variances) if total else 1
     size = BETTER[measure] * (one[measure] - other[measure])
-    return Gain(size, stdtrit(freedom, 0.975) * math.sqrt(total))
+    return Gain(size, stdtrit(freedom, 1 - LEVEL / 2) * math.sqrt(total))
 
 
 def win_counts(rows: pd.DataFrame, measure: str) -> Counter[tuple[str, bool]]:

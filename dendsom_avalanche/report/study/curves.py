@@ -1,25 +1,14 @@
 """Each measure against the gain."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from dendsom_avalanche.report.cells import COLUMNS
+from dendsom_avalanche.report.drawing import line_style
 from dendsom_avalanche.report.study.claims import constant, dynamic
 from dendsom_avalanche.report.study.summary import BETTER, over_all_seeds
-
-_COLOURS = {"linear": "#0072b2", "quadratic": "#d55e00", "inverse": "#009e73", "constant": "black"}
-
-
-def variant_name(law: str, per_unit: bool) -> str:
-    return law if law == "constant" else f"{law}, {'per unit' if per_unit else 'shared'}"
-
-
-def line_style(law: str, per_unit: bool) -> dict[str, Any]:
-    dashes, label = "--" if per_unit else "-", variant_name(law, per_unit)
-    return {"color": _COLOURS[law], "linestyle": dashes, "linewidth": 1.2, "label": label}
 
 
 def draw_curves(rows: pd.DataFrame, measures: list[str], path: Path) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from dendsom_avalanche.report.cells import COLUMNS
+from dendsom_avalanche.report.drawing import variant_name
 from dendsom_avalanche.report.formats import escape, markdown_table
 from dendsom_avalanche.report.study.claims import (
     CLAIMS,
@@ -17,7 +18,7 @@ from dendsom_avalanche.report.study.claims import (
     dynamic,
     win_counts,
 )
-from dendsom_avalanche.report.study.curves import draw_curves, variant_name
+from dendsom_avalanche.report.study.curves import draw_curves
 from dendsom_avalanche.report.study.summary import BETTER, over_all_seeds
 
 HEADING = "# Dynamic learning rates: results on"

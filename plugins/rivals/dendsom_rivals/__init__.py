@@ -21,7 +21,7 @@ def _strategy(classifier: Any) -> Any:
 class RanDumbSettings(Parameters):
     features: int = Field(default=25_000, ge=2, le=40_000)
     bandwidth: PositiveFloat = 1
-    """A factor on the kernel's gamma."""
+    """A factor on the kernel's gamma, so a larger one narrows the kernel."""
     mirror: bool
 
     def strategy(self, context: Context) -> Any:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from dendsom_avalanche.data.images import as_floats, to_grey
 from dendsom_avalanche.data.own import Reading
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.records import Record, newest
+from dendsom_avalanche.records import Record, Result, newest
 from dendsom_avalanche.registry import installed
 from dendsom_avalanche.report import maps
 from dendsom_avalanche.report.figures import draw_matrix
@@ -39,14 +39,14 @@ class Subject:
 
     def __init__(self, choice: Choice, datasets: Datasets, reading: Reading) -> None:
         self._choice, self._datasets, self._reading = choice, datasets, reading
-        self._record = _find(choice)
+        self._record, self._result = _find(choice)
         run = self._record.run
         self._title = f"{run.entry.method} on {run.setting.dataset}, {run.setting.scenario}"
 
     def matrix(self) -> Figure:
-        if not (self._record.result and self._record.result.accuracy_matrix):
+        if not self._result.accuracy_matrix:
             raise InputError(f"{self._title} has no accuracy matrix")
-        return draw_matrix(np.array(self._record.result.accuracy_matrix), self._title)
+        return draw_matrix(np.array(self._result.accuracy_matrix), self._title)
 
     def prototypes(self) -> Figure:
         quantizer = self._quantizer()
@@ -65,6 +65,8 @@ class Subject:
         return maps.draw_u_matrix(_on_grids(quantizer), cosine, self._title)
 
     def reconstructions(self) -> Figure:
+        if self._record.run.setting.protocol == "permuted":
+            raise InputError(f"{self._title} learnt permuted pixels, which make no picture")
         images = self._images(quantizer := self._quantizer())
         rebuilt = quantizer.reconstruct(images)
         rows = {"test image": as_floats(images), self._record.run.entry.method: rebuilt}
@@ -73,15 +75,15 @@ class Subject:
     def _quantizer(self) -> Any:
         from dendsom_avalanche import load_model
 
-        result, file = self._record.result, self._choice.folder / model_name(self._record.run)
-        if result and result.savable and not file.exists():
+        if "smoothing" not in self._record.run.entry.parameters or not self._result.savable:
+            raise InputError(f"{self._title} is none of the six quantizers, and has no map to draw")
+        if not (file := self._choice.folder / model_name(self._record.run)).exists():
             raise InputError(f"{self._title} kept no model; run it again with --save-models")
-        if not file.exists() or not hasattr(model := load_model(file), "quantizer_"):
-            raise InputError(f"{self._title} has no map of images to draw")
+        model: Any = load_model(file)
         return model.quantizer_.set_params(device="cpu")
 
     def _images(self, quantizer: Any) -> np.ndarray:
-        """The first test image of each of the first classes, as the model sees them."""
+        """The first test image of each of the first classes, in grey if the model is."""
         setting = self._record.run.setting
         name = self._choice.dataset or setting.dataset
         if not self._choice.dataset and name not in installed().datasets:
@@ -103,7 +105,7 @@ PLOTS = {
 }
 
 
-def _find(choice: Choice) -> Record:
+def _find(choice: Choice) -> tuple[Record, Result]:
     dataset = choice.dataset and public_name(choice.dataset)
     found = [
         record
@@ -125,7 +127,8 @@ def _find(choice: Choice) -> Record:
             f"{len(found)} runs match; choose with --method, --scenario, --dataset or --key: "
             + listed
         )
-    return found[0]
+    assert found[0].result
+    return found[0], found[0].result
 
 
 def _on_grids(quantizer: Any) -> np.ndarray:

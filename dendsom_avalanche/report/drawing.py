@@ -1,0 +1,29 @@
+"""What all figures share."""
+
+import io
+from typing import Any
+
+from matplotlib.figure import Figure
+
+PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d"]
+_LAWS = dict(zip(("linear", "quadratic", "inverse"), PALETTE, strict=False), constant="black")
+
+
+def as_bytes(figure: Figure, form: str) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=form, dpi=90)
+    return file.getvalue()
+
+
+def literal(text: str) -> str:
+    """Text that Matplotlib neither typesets as a formula nor hides from a legend."""
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def variant_name(law: str, per_unit: bool) -> str:
+    return law if law == "constant" else f"{law}, {'per unit' if per_unit else 'shared'}"
+
+
+def line_style(law: str, per_unit: bool) -> dict[str, Any]:
+    dashes, label = "--" if per_unit else "-", variant_name(law, per_unit)
+    return {"color": _LAWS[law], "linestyle": dashes, "linewidth": 1.2, "label": label}
