@@ -70,11 +70,12 @@ def record(
         device="cpu",
         threads=1,
     )
+    machine = {"dendsom_records": 1, "processor": processor}
     if accuracy is None:
-        return Record(run=run, finished=next(_clock), error="it broke")
+        return Record(run=run, finished=next(_clock), error="it broke", machine=machine)
     result = Result(
         scores={"accuracy": accuracy, "forgetting": None},
         costs={"train_seconds": 2, "state_bytes": 1e6},
         accuracy_matrix=[[accuracy]],
     )
-    return Record(run=run, finished=next(_clock), result=result, machine={"processor": processor})
+    return Record(run=run, finished=next(_clock), result=result, machine=machine)

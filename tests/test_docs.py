@@ -23,6 +23,19 @@ def test_estimators(page, capsys):
     assert float(capsys.readouterr().out) > 0.85
 
 
+def test_the_readmes_table_is_the_leaderboards():
+    rows = re.findall(r"^(\| \d+ \| \S+ \| \S+ ± \S+ \|)", (ROOT / "README.md").read_text(), re.M)
+    page = (ROOT / "leaderboard/README.md").read_text().replace("\N{NO-BREAK SPACE}", " ")
+    assert rows
+    assert all(row in page for row in rows)
+
+
+def test_links_lead_to_files():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), ROOT / "leaderboard/README.md"]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
 def test_suite_file():
     suite = Suite.parse(tomllib.loads(example("docs/running.md", "toml")), "suite")
     assert len(make_plan(suite, {}, Datasets(), 1).runs) == 2 * 3 * 3

@@ -101,7 +101,7 @@ def cells(table: Table, only: Collection[str] | None = None, notes: bool = True)
         columns.append([COLUMNS[name][0] if name in COLUMNS else name, *values])
         if first and any(row.reported is not None for row in table.rows):
             columns.append(
-                ["Reported", *(f"{r.reported:g}" if r.reported else "" for r in table.rows)]
+                ["Reported", *(f"{r.reported:.2f}" if r.reported else "" for r in table.rows)]
             )
     columns.append(["Seeds", *map(_seeds, table.rows)])
     if notes and any(row.entry.traits for row in table.rows):

@@ -11,7 +11,7 @@ _LAWS = dict(zip(("linear", "quadratic", "inverse"), PALETTE, strict=False), con
 
 def as_bytes(figure: Figure, form: str) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format=form, dpi=90)
+    figure.savefig(file, format=form, dpi=90, bbox_inches="tight")
     return file.getvalue()
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator
 
 from dendsom_avalanche.report.drawing import PALETTE, literal
 from dendsom_avalanche.report.tables import Row, Table
@@ -16,6 +17,7 @@ def draw_table(table: Table) -> Figure:
     figure = Figure(figsize=(13, 5), layout="constrained")
     stream, state, time = figure.subplots(1, 3, sharey=True)
     rows = [row for row in table.rows if row.means.get("accuracy") is not None]
+    _spread_the_top(stream)
     _draw_stream(stream, rows)
     _draw_costs(state, rows, "state_bytes", 1e6)
     _draw_costs(time, [r for r in rows if [r.machine] == table.machines[:1]], "train_seconds", 1)
@@ -35,6 +37,18 @@ def draw_table(table: Table) -> Figure:
         panel.grid(color="0.92")
         panel.set_axisbelow(True)
     return figure
+
+
+def _spread_the_top(panel: Any) -> None:
+    """Errors on a scale that is nearly logarithmic, or the leaders would lie on each other."""
+    to_height, to_accuracy = (
+        lambda a: -np.log(np.maximum(101 - a, 0.01)),
+        lambda h: 101 - np.exp(-h),
+    )
+    panel.set_yscale("function", functions=(to_height, to_accuracy))
+    panel.yaxis.set_major_locator(
+        FixedLocator([0, 20, 40, 60, 70, 80, 85, 90, 93, 95, 97, 98, 99, 100])
+    )
 
 
 def _draw_stream(panel: Any, rows: list[Row]) -> None:

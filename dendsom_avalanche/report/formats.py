@@ -43,7 +43,7 @@ def markdown_table(rows: list[list[str]], *text_columns: int) -> str:
 
 
 def to_latex(tables: list[Table]) -> str:
-    """For a document that uses the package booktabs."""
+    """For a document that uses the packages booktabs and graphicx."""
 
     def text(words: str) -> str:
         return " ".join(words.split()).translate(str.maketrans(_LATEX))
@@ -54,13 +54,10 @@ def to_latex(tables: list[Table]) -> str:
         header_line, *body_lines = (" & ".join(map(text, row)) + r" \\" for row in rows)
         alignment = "".join("l" if name in _TEXT_COLUMNS else "r" for name in rows[0])
         caption = text(". ".join([table.title, *footnotes(table), legend([table], PUBLISHED)]))
-        lines += [
-            r"\begin{table}",
-            r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-            rf"\caption{{{caption}}}",
-        ]
+        lines += [r"\begin{table}", r"\resizebox{\linewidth}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header_line, r"\midrule"]
-        lines += [*body_lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+        lines += [*body_lines, r"\bottomrule", r"\end{tabular}}"]
+        lines += [rf"\caption{{{caption}}}", r"\end{table}", ""]
     return "\n".join(lines)
 
 

@@ -13,6 +13,7 @@ from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section, 
 from dendsom_avalanche.report.tables import SCENARIO_TITLES, Row, Table, make_tables
 
 MARK = "<!-- Made by `dendsom publish` from records/ and page.toml. Edits here are lost. -->"
+_INSIDE_A_FIGURE = re.compile(r"(?<=\d) (?=±|[kM]B |m?s )|(?<=[±≈]) ")
 _FIGURE = "![Accuracy along the stream, and against state and time]({})"
 
 
@@ -50,7 +51,8 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
     for number, table in enumerate(tables, 1):
         _shorten_labels(table)
         sources = _add_reported(table, page.reported)
-        sections += markdown_section(table, cells(table, PUBLISHED))
+        heading, rows, *notes = markdown_section(table, cells(table, PUBLISHED))
+        sections += [heading, _INSIDE_A_FIGURE.sub("\N{NO-BREAK SPACE}", rows), *notes]
         remarks = [f"Timed on {escape(table.machines[0])}."] if len(table.machines) == 1 else []
         sections.append(" ".join(remarks + [f"Reported by {'; '.join(sources)}."] * bool(sources)))
         if any(row.means.get("accuracy") is not None for row in table.rows):

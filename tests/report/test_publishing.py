@@ -44,7 +44,7 @@ def test_a_contributor_adds_records_and_none_is_lost_or_doubled(tmp_path):
     assert len(list(read_records([page]))) == 3
     assert kept["a"] == "p"
     assert "| a | ★ 70.00 |\n| \\$b\\|\\$ | (80.00) |\n| c | failed |" in text
-    assert "| 1 | a | 70.00 | 71.5 |" in text
+    assert "| 1 | a | 70.00 | 71.50 |" in text
     assert "searching" not in text
     [figure] = page.glob("figures/*")
     assert f"(figures/{figure.name})" in text

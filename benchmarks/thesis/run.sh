@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# The runs behind docs/thesis: about 25 minutes of one core, and resumable. It takes the data folder.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+for suite in joint split-mnist split-cifar sizes schedule; do
+    dendsom run "benchmarks/thesis/$suite.toml" --data-dir "$1" --out results/thesis
+done
+python -m benchmarks.thesis.reconstruction results/thesis --data-dir "$1"
+cp -r results/thesis/records results/thesis/visual-test.png docs/thesis/
+python -m benchmarks.thesis.page
