@@ -1,31 +1,45 @@
+from pathlib import Path
+
 import pytest
 
 from dendsom_avalanche import load_model
+from dendsom_avalanche.cli.commands import app
+from dendsom_avalanche.errors import InputError
 
 RUN = "run --scenario class --method dendsom --method dynamic-gng --method naive"
 
 
-def test_models_are_kept_on_request_and_drawn(dendsom, digits):
-    dendsom(RUN)
-    dendsom("plot matrix --method naive --out matrix.svg")
-    assert "after learning task" in (dendsom.folder / "matrix.svg").read_text()
-    assert "3 runs match" in dendsom("plot matrix", status=2).stderr
-    assert "--save-models" in dendsom("plot prototypes --method dendsom", status=2).stderr
+def here(arguments):
+    """The command in this process, which spares its imports."""
+    app(arguments.split(), standalone_mode=False)
 
-    assert "2 to do, 1 already done" in dendsom(f"{RUN} --save-models").stderr
-    assert "0 to do" in dendsom(f"{RUN} --save-models").stderr
-    [file] = dendsom.folder.glob("results/models/digits-class-dendsom-*.npz")
+
+def test_models_are_kept_on_request_and_drawn(dendsom, digits, monkeypatch):
+    monkeypatch.chdir(dendsom.folder)
+    dendsom(f"{RUN} --save-models")
+    [file] = Path().glob("results/models/digits-class-dendsom-*.npz")
     accuracy = 100 * load_model(file).score(digits.test_x, digits.test_y)
     assert accuracy == pytest.approx(dendsom.accuracies()["dendsom", "class"], abs=0.3)
 
+    here("plot matrix --method naive --out matrix.svg")
+    assert "after learning task" in Path("matrix.svg").read_text()
     for kind, method in [
         ("prototypes", "dynamic-gng"),
         ("u-matrix", "dendsom"),
         ("reconstructions", "dendsom"),
     ]:
-        dendsom(f"plot {kind} --method {method}")
-        assert (dendsom.folder / f"{kind}.png").read_bytes().startswith(b"\x89PNG")
-    assert "no grid" in dendsom("plot u-matrix --method dynamic-gng", status=2).stderr
+        here(f"plot {kind} --method {method}")
+        assert Path(f"{kind}.png").read_bytes().startswith(b"\x89PNG")
+    here("publish results --out page")
+    assert "| naive (bound) |" in Path("page/README.md").read_text()
 
-    dendsom("publish results --out page")
-    assert "| naive (bound) |" in (dendsom.folder / "page/README.md").read_text()
+    file.unlink()
+    assert "1 to do, 2 already done" in dendsom(f"{RUN} --save-models --dry-run").stderr
+    for arguments, message in [
+        ("matrix", "3 runs match"),
+        ("prototypes --method dendsom", "--save-models"),
+        ("prototypes --method naive", "no map to draw"),
+        ("u-matrix --method dynamic-gng", "no grid"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            here(f"plot {arguments}")
