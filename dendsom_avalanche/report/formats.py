@@ -30,9 +30,8 @@ def markdown_section(table: Table, rows: list[list[str]]) -> list[str]:
     """Its paragraphs."""
     text_columns = [at for at, name in enumerate(rows[0]) if name in _TEXT_COLUMNS]
     notes = "\n".join(f"- {escape(note)}" for note in footnotes(table))
-    return [f"## {escape(table.title)}", markdown_table(rows, *text_columns)] + [notes] * bool(
-        notes
-    )
+    paragraphs = [f"## {escape(table.title)}", markdown_table(rows, *text_columns)]
+    return [*paragraphs, notes] if notes else paragraphs
 
 
 def markdown_table(rows: list[list[str]], *text_columns: int) -> str:

@@ -117,15 +117,8 @@ def _overview(tables: list[Table]) -> list[str]:
     fullest_first = sorted(columns, key=len)[::-1]
     bounds = {name: row.entry.bound for column in fullest_first for name, row in column.items()}
     headings = list(map(_heading, tables))
-    rows = [
-        [
-            "Method",
-            *(
-                t.title if headings.count(h) > 1 else h
-                for t, h in zip(tables, headings, strict=True)
-            ),
-        ]
-    ]
+    titles = [t.title if headings.count(_heading(t)) > 1 else _heading(t) for t in tables]
+    rows = [["Method", *titles]]
     for name in sorted(bounds, key=bounds.__getitem__):
         summaries = (_summary(column.get(name)) for column in columns)
         rows.append([name + " (bound)" * bounds[name], *summaries])

@@ -21,10 +21,9 @@ def paired_p_value(one: Mapping[int, float], other: Mapping[int, float]) -> floa
     gaps = [one[seed] - other[seed] for seed in one.keys() & other.keys()]
     if len(gaps) < 2:
         return None
-    error = _standard_error(gaps)
-    return (
-        float(2 * stdtr(len(gaps) - 1, -abs(fmean(gaps)) / error)) if error else float(not gaps[0])
-    )
+    if not (error := _standard_error(gaps)):
+        return 0.0 if gaps[0] else 1.0
+    return float(2 * stdtr(len(gaps) - 1, -abs(fmean(gaps)) / error))
 
 
 def holm(p_values: Sequence[float]) -> list[bool]:

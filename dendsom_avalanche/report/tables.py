@@ -120,7 +120,8 @@ def _rank(rows: list[Row]) -> None:
     first_places: dict[float | None, int] = {}
     for place, row in enumerate(rows, 1):
         row.rank = first_places.setdefault(row.lead, place)
-    p_values = [(row, paired_p_value(_leads(rows[0]), _leads(row))) for row in rows[1:]]
+    leader = _leads(rows[0]) if rows else {}
+    p_values = [(row, paired_p_value(leader, _leads(row))) for row in rows[1:]]
     tested = [(row, p) for row, p in p_values if p is not None]
     for (row, _), differs in zip(tested, holm([p for _, p in tested]), strict=True):
         row.near_leader = not differs
