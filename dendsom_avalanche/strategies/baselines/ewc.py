@@ -7,6 +7,7 @@ from avalanche.training.plugins import EWCPlugin
 from avalanche.training.utils import zerolike_params_dict
 from torch import nn
 
+from dendsom_avalanche.strategies.baselines.dense import linear
 from dendsom_avalanche.strategies.feeding import Minibatches
 
 
@@ -76,7 +77,7 @@ def _squared_gradients(
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """Each sample's gradient of the weight and of the bias, squared and summed over the samples."""
     if isinstance(layer, nn.Linear):  # The gradient is the outer product of error and input.
-        return errors.square().T @ inputs.square(), errors.square().sum(dim=0)
+        return linear(errors.square().T, inputs.square().T), errors.square().sum(dim=0)
     patches = nn.functional.unfold(
         inputs, layer.kernel_size, layer.dilation, layer.padding, layer.stride
     )

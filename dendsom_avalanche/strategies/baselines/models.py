@@ -7,6 +7,7 @@ import torch
 from avalanche.models import MultiTaskModule
 from torch import nn
 
+from dendsom_avalanche.strategies.baselines.dense import Dense
 from dendsom_avalanche.strategies.classifier_module import RULED_OUT
 
 HIDDEN = 400
@@ -15,7 +16,7 @@ HIDDEN = 400
 def perceptron(inputs: int, hidden: int) -> nn.Sequential:
     """Two hidden layers of ReLUs."""
     return nn.Sequential(
-        nn.Flatten(), nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU()
+        nn.Flatten(), Dense(inputs, hidden), nn.ReLU(), Dense(hidden, hidden), nn.ReLU()
     )
 
 
@@ -31,7 +32,7 @@ def convolutional(shape: tuple[int, ...], hidden: int) -> nn.Sequential:
         layers.append(nn.ReLU())
         channels, sides = width, [math.ceil(side / 2) for side in sides]
     features = channels * math.prod(sides)
-    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(features, hidden), nn.ReLU())
+    return nn.Sequential(*layers, nn.Flatten(), Dense(features, hidden), nn.ReLU())
 
 
 class _ChannelsLast(nn.Module):

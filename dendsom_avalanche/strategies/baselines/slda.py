@@ -6,6 +6,7 @@ import torch
 from avalanche.training.supervised import StreamingLDA
 from torch import nn
 
+from dendsom_avalanche.strategies.baselines.dense import linear
 from dendsom_avalanche.strategies.baselines.models import Answers
 from dendsom_avalanche.strategies.feeding import ArrayFedTemplate
 
@@ -18,6 +19,7 @@ class BatchedLDA(StreamingLDA, ArrayFedTemplate):
     """
 
     num_updates: int
+    prev_num_updates: int
     Sigma: torch.Tensor
 
     def __init__(
@@ -34,6 +36,7 @@ class BatchedLDA(StreamingLDA, ArrayFedTemplate):
             device=device,
             evaluator=None,
         )
+        del self.Lambda  # The inverse of the covariance, which `predict` does without.
         self._answers = Answers(tasks, outputs).to(device)
 
     def training_epoch(self, **kwargs: Any) -> None:
@@ -49,6 +52,14 @@ class BatchedLDA(StreamingLDA, ArrayFedTemplate):
         scores = self.predict(self.model(self.mb_x))
         return self._answers(scores, self.mb_task_id, ruled_out=-torch.inf)  # Scores are unbounded.
 
+    def predict(self, x: torch.Tensor) -> torch.Tensor:
+        if self.prev_num_updates != self.num_updates:
+            shrunk = (1 - self.shrinkage_param) * self.Sigma
+            shrunk.diagonal().add_(self.shrinkage_param)
+            self._weights = torch.linalg.solve(shrunk, self.muK.T)
+            self.prev_num_updates = self.num_updates
+        return x @ self._weights - (self.muK.T * self._weights).sum(dim=0) / 2
+
     def fit(self, x: torch.Tensor, y: torch.Tensor) -> None:
         surprises = torch.empty_like(x)  # Each sample less the mean of its class up to then.
         for label in y.unique():
@@ -58,6 +69,6 @@ class BatchedLDA(StreamingLDA, ArrayFedTemplate):
             surprises[y == label] = samples - torch.cat([mean[None], means[:-1]])
             self.muK[label], self.cK[label] = means[-1], counts[-1]
         earlier = self.num_updates + torch.arange(len(x), device=x.device)
-        scatter = (surprises.T * (earlier / (earlier + 1))) @ surprises
+        scatter = linear(surprises.T * (earlier / (earlier + 1)), surprises.T)
         self.Sigma = (self.num_updates * self.Sigma + scatter) / (self.num_updates + len(x))
         self.num_updates += len(x)

@@ -7,6 +7,7 @@ from avalanche.core import SupervisedPlugin
 from torch import nn
 
 from dendsom_avalanche.learners import SOM
+from dendsom_avalanche.strategies.baselines.dense import Dense
 
 
 class GatedLayer(nn.Module):
@@ -20,7 +21,7 @@ class GatedLayer(nn.Module):
 
     def __init__(self, inputs: int, units: int, width: float) -> None:
         super().__init__()
-        self.linear, self._width = nn.Linear(inputs, units), width
+        self.linear, self._width = Dense(inputs, units), width
         self.register_buffer("prototypes", torch.zeros(units, inputs))
 
     def gates(self, x: torch.Tensor) -> torch.Tensor:

@@ -36,7 +36,7 @@ class AdamStrategy(ArrayFedTemplate):
             optimizer=torch.optim.Adam(model.parameters(), lr=learning_rate, fused=True),
             criterion=criterion,
             train_mb_size=batch_size,
-            eval_mb_size=1024,
+            eval_mb_size=256,  # More would push a convolution out of the cache.
             device=device,
             plugins=plugins,
             evaluator=None,

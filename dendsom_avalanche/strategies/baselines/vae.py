@@ -4,8 +4,8 @@ import math
 
 import torch
 from torch import nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
+from dendsom_avalanche.strategies.baselines.dense import Dense
 from dendsom_avalanche.strategies.baselines.models import perceptron
 
 
@@ -16,8 +16,8 @@ class VAE(nn.Module):
         super().__init__()
         self.latent, self._shape = latent, shape
         inputs = math.prod(shape)
-        self.encoder = nn.Sequential(perceptron(inputs, hidden), nn.Linear(hidden, 2 * latent))
-        self.decoder = nn.Sequential(perceptron(latent, hidden), nn.Linear(hidden, inputs))
+        self.encoder = nn.Sequential(perceptron(inputs, hidden), Dense(hidden, 2 * latent))
+        self.decoder = nn.Sequential(perceptron(latent, hidden), Dense(hidden, inputs))
 
     def imagine(self, noise: torch.Tensor) -> torch.Tensor:
         """A sample for each row of standard normal `noise`."""
@@ -41,5 +41,10 @@ class VAE(nn.Module):
         return torch.stack(weights).logsumexp(dim=0) - math.log(len(noises))
 
     def _misfit(self, x: torch.Tensor, z: torch.Tensor) -> torch.Tensor:
-        decoded, x = self.decoder(z), x.flatten(1)
-        return binary_cross_entropy_with_logits(decoded, x, reduction="none").sum(dim=1)
+        return cross_entropies(self.decoder(z), x.flatten(1)).sum(dim=1)
+
+
+def cross_entropies(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """Torch's `binary_cross_entropy_with_logits`, less the `log1p` that takes most of its time."""
+    size = logits.abs()
+    return torch.addcmul(size / 2, 0.5 - targets, logits) - size.sigmoid().log()

@@ -6,7 +6,7 @@ from torch.distributions import Bernoulli, Normal, kl_divergence
 from torch.testing import assert_close
 
 from dendsom_avalanche.errors import Unsuitable
-from dendsom_avalanche.strategies.baselines.vae import VAE
+from dendsom_avalanche.strategies.baselines.vae import VAE, cross_entropies
 from tests.factories import context_for, declared
 
 SMALL = {"hidden": 32, "latent": 4, "learning_rate": 5e-3, "steps": 120}
@@ -71,8 +71,23 @@ def test_slda_has_avalanches_statistics_and_inverts_only_to_answer(learning, mon
             stock.fit(x.view(1, -1), y[None])
     run.strategy.train_mb_size = 100
     with monkeypatch.context() as patch:
-        patch.delattr(torch, "pinverse")
+        patch.delattr(torch.linalg, "solve")
         run.learn(2)
     assert_close(run.strategy.muK, stock.muK)
     assert_close(run.strategy.Sigma, stock.Sigma)
     assert run.accuracy(0) > 90
+    stock.shrinkage_param = run.strategy.shrinkage_param
+    x = torch.tensor(run.stream.test[0].x).flatten(1)
+    assert_close(run.strategy.predict(x), stock.predict(x), rtol=1e-3, atol=0.01)
+
+
+@pytest.mark.parametrize("target", [0, 0.3, 1])
+def test_the_cross_entropy_and_its_slope_are_torchs_even_at_the_extremes(target):
+    logits = torch.tensor([-1e4, -90, -3, 0, 1e-3, 20, 1e4], requires_grad=True)
+
+    def results(loss, **options):
+        values = loss(logits, torch.full_like(logits, target), **options)
+        return values, torch.autograd.grad(values.sum(), logits)
+
+    torchs = results(nn.functional.binary_cross_entropy_with_logits, reduction="none")
+    assert_close(results(cross_entropies), torchs)
