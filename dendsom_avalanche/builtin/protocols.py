@@ -23,6 +23,8 @@ class BlurryParameters(SplitParameters):
 
 class PermutedParameters(Parameters):
     tasks: int = Field(default=10, ge=1, le=1000)
+    disjoint: bool = False
+    """Deal the samples out among the tasks, so that none comes twice."""
 
 
 class RotatedParameters(PermutedParameters):
@@ -55,13 +57,13 @@ def dendsom_protocols() -> Iterator[Protocol]:
     )
     yield Protocol(
         name="permuted",
-        summary="Each task is the whole dataset, with its pixels in another order",
+        summary="Each task has all classes, with the pixels in another order",
         build=_builder(permuted),
         parameters=PermutedParameters,
     )
     yield Protocol(
         name="rotated",
-        summary="Each task is the whole dataset, turned further",
+        summary="Each task has all classes, turned further",
         build=_builder(rotated),
         parameters=RotatedParameters,
     )

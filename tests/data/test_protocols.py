@@ -38,6 +38,22 @@ def test_the_third_tasks_answers(numbered, scenario, answers, task):
     assert (test.y.tolist(), test.task.tolist()) == (answers, [task] * 2)
 
 
+def test_disjoint_tasks_share_out_each_class_and_hold_each_sample_once():
+    images = np.arange(30, dtype=np.uint8).repeat(4).reshape(30, 1, 2, 2)
+    labels = np.repeat([0, 1, 2], [6, 15, 9])
+    dataset = Dataset(images, labels, images + 100, labels)
+    stream = permuted(dataset, "domain", seeded(), tasks=3, disjoint=True)
+    for parts, first in (stream.train, 0), (stream.test, 100):
+        numbers = [part.x[:, 0, 0, 0] - first for part in parts]
+        assert sorted(np.concatenate(numbers)) == list(range(30))
+        for part, rows in zip(parts, numbers, strict=True):
+            assert_array_equal(part.y, labels[rows])
+            assert np.bincount(part.y).tolist() == [2, 5, 3]
+            assert list(part.y) != sorted(part.y)
+    with pytest.raises(InputError, match="7 disjoint tasks cannot share a class of 6 samples"):
+        rotated(dataset, "domain", seeded(), tasks=7, span=180, disjoint=True)
+
+
 @pytest.mark.parametrize("degrees", [0, 17, 90, 200])
 @pytest.mark.parametrize("sides", [(5, 8), (8, 5), (7, 7)])
 def test_rotation_agrees_with_scipy(sides, degrees):
