@@ -34,6 +34,8 @@ class Search(_Frozen):
     """How an entry's parameters were chosen."""
 
     grid: dict[str, list[Any]]
+    tried: int | None = None
+    """How many of the grid's settings were tried, if not all."""
     seeds: int
     fingerprint: str
     """Of the training samples, as divided for validation."""

@@ -11,6 +11,7 @@ from avalanche.core import SupervisedPlugin
 
 from dendsom_avalanche.experiments.footprint import measure_footprint
 from dendsom_avalanche.experiments.isolation import preserved_randomness, repeatable
+from dendsom_avalanche.metrics.continual import final_accuracy
 from dendsom_avalanche.records import Result
 from dendsom_avalanche.registry import Context, InputError, Method, Metric, Parameters, Part, Stream
 from dendsom_avalanche.strategies import make_benchmark
@@ -31,15 +32,18 @@ def run_continual(
         stream = stream.joined(np.random.default_rng(context.seed))
     benchmark = make_benchmark(stream)
     rows, reads, train_seconds, test_seconds = [], 0, 0.0, 0.0
+    # Testing leaves a strategy as it was, so a test that no metric reads can be left out.
+    only_last = [metric.compute for metric in metrics] == [final_accuracy]
     with repeatable(context.seed, context.device):
         strategy = method.build(parameters, context)
-        for experience in benchmark.train_stream:
+        for number, experience in enumerate(benchmark.train_stream, 1):
             start = _now(context.device)
             strategy.train(experience)
             trained = _now(context.device)
             reads += experience.source.reads  # Later reads are rehearsal, counted as storage.
-            given = answers(strategy, benchmark.test_stream, context.device)
-            rows.append(list(map(_accuracy, given, stream.test)))
+            if number == len(stream.train) or not only_last:
+                given = answers(strategy, benchmark.test_stream, context.device)
+                rows.append(list(map(_accuracy, given, stream.test)))
             train_seconds += trained - start
             test_seconds += _now(context.device) - trained
 

@@ -1,4 +1,4 @@
-"""The values that a parameter takes in a sweep."""
+"""The values that parameters take in a sweep."""
 
 from typing import Annotated, Any
 
@@ -26,3 +26,12 @@ def _expand(values: Any) -> Any:
 
 
 Axis = Annotated[list[Any], Field(min_length=1), BeforeValidator(_expand)]
+
+
+def spread(axes: list[list[Any]], count: int) -> list[list[Any]]:
+    """At most `count` combinations that cover each axis evenly: a fixed Latin hypercube."""
+    from scipy.stats import qmc
+
+    points = qmc.LatinHypercube(len(axes), scramble=False, rng=0).random(count)
+    places = np.unique((points * list(map(len, axes))).astype(int), axis=0)
+    return [[axis[i] for axis, i in zip(axes, place, strict=True)] for place in places]

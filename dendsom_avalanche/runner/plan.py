@@ -59,8 +59,11 @@ def make_plan(
     choices = resolve_choices(suite, contenders, overrides)
     device, remarks = _device(suite.device, remote, needs_torch=not protocol.clustering)
     metrics = _metrics(suite, protocol)
+    most = suite.tuning_settings if searching else None
+    if searching:  # Only the first score decides, and it spares all tests but the last.
+        metrics = metrics[:1]
     names = {name: public_name(name) for name in suite.datasets}
-    _check_count(len(names) * len(scenarios) * sum(c.size for c in choices) * suite.seeds)
+    _check_count(len(names) * len(scenarios) * sum(_size(c, most) for c in choices) * suite.seeds)
 
     plan = Plan(remarks=remarks)
     for name, dataset, setting in _settings(suite, protocol, names, scenarios, datasets):
@@ -76,10 +79,11 @@ def make_plan(
                 with contenders.calling(method.name):
                     if searching:
                         choice = with_declared_grid(choice, method, problem)
-                        _check_count(len(plan.runs) + (len(rows) + choice.size) * suite.seeds)
+                        planned = len(rows) + _size(choice, most)
+                        _check_count(len(plan.runs) + planned * suite.seeds)
                     candidates = [
                         (values, make_entry(method, problem, suite.preset, values, search))
-                        for values, search in _settings_to_run(choice, place, winners)
+                        for values, search in _settings_to_run(choice, place, winners, most)
                     ]
             except Unsuitable as reason:
                 plan.skipped[entrant(method.name, setting.dataset, setting.scenario)] = str(reason)
@@ -111,13 +115,17 @@ def entrant(method: str, dataset: str, scenario: str) -> str:
 
 
 def _settings_to_run(
-    choice: MethodChoice, place: Place, winners: Winners | None
+    choice: MethodChoice, place: Place, winners: Winners | None, most: int | None
 ) -> list[tuple[dict[str, Any], Search | None]]:
     if winners is None:
-        return [(values, None) for values in choice.combinations()]
+        return [(values, None) for values in choice.combinations(most)]
     if place not in winners:  # None of its settings finished the search.
         return [(next(choice.combinations()), None)]  # So that the table shows what became of it.
     return [(winners[place].values, winners[place].search)]
+
+
+def _size(choice: MethodChoice, most: int | None) -> int:
+    return min(choice.size, most or choice.size)
 
 
 def _check_count(runs: int) -> None:

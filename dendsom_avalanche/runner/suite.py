@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 from dendsom_avalanche.data.own import Reading
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.registry import Parameters, PluginFile, installed
-from dendsom_avalanche.runner.grid import Axis
+from dendsom_avalanche.runner.grid import Axis, spread
 
 BUDGETS = {"one-pass": None, "papers": 2000}
 MOST_STEPS = 1_000_000
@@ -39,8 +39,9 @@ class MethodChoice(Parameters):
     def size(self) -> int:
         return math.prod(map(len, self.grid.values()))
 
-    def combinations(self) -> Iterator[dict[str, Any]]:
-        for values in product(*self.grid.values()):
+    def combinations(self, most: int | None = None) -> Iterator[dict[str, Any]]:
+        axes = list(self.grid.values())
+        for values in spread(axes, most) if most and most < self.size else product(*axes):
             yield self.parameters | dict(zip(self.grid, values, strict=True))
 
 
@@ -68,6 +69,8 @@ class Suite(Parameters):
     tune: bool = False
     """Search each method's grid on validation data, and run only the winner on test data."""
     tuning_seeds: int = Field(default=1, ge=1)
+    tuning_settings: int | None = Field(default=None, ge=1)
+    """The most settings that a search tries for each method. By default, its whole grid."""
     metrics: Names = Field(default_factory=list)
     """Metrics of plugins, to record beside the built-in ones."""
     device: str = "auto"

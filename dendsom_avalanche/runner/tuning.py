@@ -1,5 +1,6 @@
 """Chooses each method's parameters by its scores on validation data."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
@@ -48,8 +49,10 @@ def choose(contests: dict[Place, Contest], records: Iterable[Record]) -> Winners
                 finishers.append((fmean(known), entry.method, values))
         if finishers:
             score, method, values = max(finishers, key=lambda finisher: finisher[0])
+            tried = len(contest.candidates)
             search = Search(
                 grid=contest.grid,
+                tried=tried if tried < math.prod(map(len, contest.grid.values())) else None,
                 seeds=contest.seeds,
                 fingerprint=contest.setting.fingerprint,
                 score=score,

@@ -50,6 +50,26 @@ def test_the_best_on_validation_data_is_run_and_its_record_says_what_was_searche
     assert not seeds(search) & seeds(final)
 
 
+def test_a_shortened_search_tries_each_value_and_says_how_many_settings(tmp_path):
+    search, [final] = tune(tmp_path / "short", tuning_settings=3)
+    tried = [record.run.entry.parameters for record in search]
+    assert sorted(values["map_shape"][0] for values in tried) == [2, 3, 9]
+    assert {values["smoothing"] for values in tried} == {0.01, 1}
+    assert (final.run.entry.search.grid, final.run.entry.search.tried) == (GRID, 3)
+
+    search, [final] = tune(tmp_path / "whole", tuning_settings=6)
+    assert (len(search), final.run.entry.search.tried) == (6, None)
+
+
+def test_a_search_tests_once_and_scores_as_a_whole_run_would(tmp_path):
+    methods = [{"name": "replay", "grid": {"batch_size": [16]}}]
+    [searched], [final] = tune(tmp_path / "search", methods=methods)
+    [whole], _ = tune(tmp_path / "whole", methods=methods, tune=False, scored_on="validation")
+    assert len(whole.result.accuracy_matrix) == len(final.result.accuracy_matrix) == 5
+    assert searched.result.accuracy_matrix == whole.result.accuracy_matrix[-1:]
+    assert searched.result.scores == {"accuracy": whole.result.scores["accuracy"]}
+
+
 def test_test_labels_change_neither_the_search_nor_the_choice(tmp_path, digits, monkeypatch):
     def run(labels, out):
         data = Dataset(digits.train_x, digits.train_y, digits.test_x, labels)
