@@ -1,7 +1,7 @@
 """Prediction error-based classification: each class has a student of one frozen, random teacher."""
 
 import math
-from functools import partial
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class PEC:
         self._shape, self._learning_rate, self._horizon = shape, learning_rate, horizon
         network = _convolutional if convolutional else _perceptron
         self._teacher = network(shape, teacher_width, outputs).requires_grad_(False)
-        self._new_student = partial(network, shape, width, outputs)
+        self._blank = network(shape, width, outputs)  # All start alike, so their errors compare.
         places = math.prod(shape[1:]) if convolutional else 1
         self._chunk = max(1, _CHUNK_VALUES // (teacher_width * places))
         self._students: dict[int, nn.Module] = {}
@@ -49,7 +49,7 @@ class PEC:
         lessons = zip(x.split(1), self._outputs(self._teacher, x).split(1), y.tolist(), strict=True)
         for sample, target, label in lessons:
             if label not in self._students:
-                self._students[label], self._steps[label] = self._new_student(), 0
+                self._students[label], self._steps[label] = deepcopy(self._blank), 0
                 weights = self._students[label].parameters()
                 self._optimizers[label] = torch.optim.Adam(weights, fused=True)
             optimizer, left = self._optimizers[label], 1 - self._steps[label] / self._horizon
