@@ -1,7 +1,7 @@
 from pathlib import Path
 from unittest.mock import patch
 
-from benchmarks import shared_generators
+from benchmarks.leaderboard import shared_generators
 from dendsom_avalanche import run_suite
 from dendsom_avalanche.runner.store import read_records
 from dendsom_avalanche.strategies.baselines.dgr import Generator

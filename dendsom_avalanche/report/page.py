@@ -1,16 +1,18 @@
 """The published leaderboard: an overview, then each benchmark's table and figure."""
 
 import re
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from dendsom_avalanche.records import Record
-from dendsom_avalanche.report.cells import NEAR, PUBLISHED, cells, legend, status
+from dendsom_avalanche.report.cells import PUBLISHED, cells, legend
 from dendsom_avalanche.report.drawing import as_bytes
 from dendsom_avalanche.report.figures import draw_table
-from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section, markdown_table
-from dendsom_avalanche.report.tables import SCENARIO_TITLES, Row, Table, make_tables
+from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section
+from dendsom_avalanche.report.overview import contents, overview, short_title
+from dendsom_avalanche.report.tables import Table, make_tables
 
 MARK = "<!-- Made by `dendsom publish` from records/ and page.toml. Edits here are lost. -->"
 _INSIDE_A_FIGURE = re.compile(r"(?<=\d) (?=±|[kM]B |m?s )|(?<=[±≈]) ")
@@ -40,12 +42,14 @@ class Page(BaseModel):
     title: str = "Leaderboard"
     introduction: str = ""
     method: str = ""
+    datasets: list[str] = []
+    """Those whose tables come first, in this order."""
     reported: list[Reported] = []
 
 
 def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
     """The content of each file, by its name."""
-    tables = make_tables(records, only_tuned=True)
+    tables = sorted(make_tables(records, only_tuned=True), key=partial(_place, page.datasets))
     files: dict[str, str | bytes] = {}
     sections = []
     for number, table in enumerate(tables, 1):
@@ -56,7 +60,7 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
         remarks = [f"Timed on {escape(table.machines[0])}."] if len(table.machines) == 1 else []
         sections.append(" ".join(remarks + [f"Reported by {'; '.join(sources)}."] * bool(sources)))
         if any(row.means.get("accuracy") is not None for row in table.rows):
-            words = "-".join(re.findall("[a-z0-9]+", _heading(table).lower()))
+            words = "-".join(re.findall("[a-z0-9]+", short_title(table).lower()))
             name = f"figures/{number}-{words[:80]}.png"
             files[name] = as_bytes(draw_table(table), "png")
             sections.append(_FIGURE.format(name))
@@ -65,9 +69,8 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
         MARK,
         f"# {page.title}",
         page.introduction,
-        *_overview(
-            [table for table in tables if table.setting.scenario in ("task", "domain", "class")]
-        ),
+        *overview(tables),
+        contents(tables),
         "## How to read the tables",
         legend(tables, PUBLISHED),
         "Every measure and parameter is in the [CSV](leaderboard.csv) and the "
@@ -81,6 +84,13 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
 
 def shows_figure(readme: str, name: str) -> bool:
     return _FIGURE.format(name) in readme
+
+
+def _place(first: list[str], table: Table) -> tuple[int, str, int, bool, str]:
+    """Tables that differ only in their scenario stay together, and `split` leads."""
+    dataset, protocol = table.setting.dataset, table.setting.protocol
+    position = [*first, dataset].index(dataset)
+    return position, dataset, table.setting.steps or 0, protocol != "split", protocol
 
 
 def _shorten_labels(table: Table) -> None:
@@ -104,44 +114,3 @@ def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
                     row.reported = figures.accuracy[row.entry.method]
                     sources.append(figures.source)
     return list(dict.fromkeys(sources))
-
-
-def _overview(tables: list[Table]) -> list[str]:
-    """A row for each method, in the order of the last of the fullest tables."""
-    if not tables:
-        return []
-    columns: list[dict[str, Row]] = [{} for _ in tables]
-    for column, table in zip(columns, tables, strict=True):
-        current = {row.entry.method: row for row in sorted(table.rows, key=lambda r: r.recency)}
-        column |= {r.entry.method: r for r in table.rows if current[r.entry.method] is r}
-    fullest_first = sorted(columns, key=len)[::-1]
-    bounds = {name: row.entry.bound for column in fullest_first for name, row in column.items()}
-    headings = list(map(_heading, tables))
-    titles = [t.title if headings.count(_heading(t)) > 1 else _heading(t) for t in tables]
-    rows = [["Method", *titles]]
-    for name in sorted(bounds, key=bounds.__getitem__):
-        summaries = (_summary(column.get(name)) for column in columns)
-        rows.append([name + " (bound)" * bounds[name], *summaries])
-    return [
-        markdown_table(rows, 0),
-        f"Final accuracy in percent. ★ leads its column, and {NEAR} cannot be told from it. "
-        "Figures in brackets are not tuned, and so not ranked. A dash has no runs.",
-    ]
-
-
-def _summary(row: Row | None) -> str:
-    if row is None or row.lead is None:
-        return status(row) if row and not row.means else "-"
-    if row.rank is None and not row.entry.bound:
-        return f"({row.lead:.2f})"
-    return ("★ " if row.rank == 1 else f"{NEAR} " * bool(row.near_leader)) + f"{row.lead:.2f}"
-
-
-def _heading(table: Table) -> str:
-    setting = table.setting
-    words = [
-        setting.protocol,
-        setting.dataset,
-        SCENARIO_TITLES.get(setting.scenario, setting.scenario),
-    ]
-    return " ".join(words) + (f", {setting.steps:,} steps" if setting.steps else "")

@@ -43,7 +43,7 @@ def test_a_contributor_adds_records_and_none_is_lost_or_doubled(tmp_path):
     kept = {each.run.entry.method: each.machine["processor"] for each in read_records([page])}
     assert len(list(read_records([page]))) == 3
     assert kept["a"] == "p"
-    assert "| a | ★ 70.00 |\n| \\$b\\|\\$ | (80.00) |\n| c | failed |" in text
+    assert "| a | ★70.0 |\n| \\$b\\|\\$ | (80.0) |\n| c | failed |" in text
     assert "| 1 | a | 70.00 | 71.50 |" in text
     assert "searching" not in text
     [figure] = page.glob("figures/*")
@@ -63,7 +63,22 @@ def test_a_trial_does_not_displace_a_published_row_unasked(tmp_path, trial):
 def test_the_overview_has_a_methods_latest_version_and_not_its_best(tmp_path):
     records = record("a", 90, search=TUNED), record("a", 60, search=TUNED, version=2)
     text = publish([folder_of(tmp_path / "runs", *records)], tmp_path / "page").read_text()
-    assert "| a | ★ 60.00 |" in text
+    assert "| a | ★60.0 |" in text
+
+
+def test_named_datasets_lead_and_an_unranked_table_is_linked_but_not_in_the_overview(tmp_path):
+    def on(dataset, **details):
+        made = record(**details)
+        setting = made.run.setting.model_copy(update={"dataset": dataset})
+        run = made.run.model_copy(update={"setting": setting, "key": f"{dataset}-0"})
+        return made.model_copy(update={"run": run})
+
+    runs = folder_of(tmp_path / "runs", on("a", search=TUNED), on("[b]"), on("c", search=TUNED))
+    (tmp_path / "page.toml").write_text('datasets = ["c"]')
+    text = publish([runs], tmp_path).read_text()
+    assert "| Method | p c Class-IL | p a Class-IL |\n" in text
+    assert "- Tables of p \\[b\\]: [Class-IL](#b-class-il-p)\n" in text
+    assert "\n## \\[b\\], Class-IL (p)\n" in text
 
 
 def test_only_the_pages_own_old_figures_are_removed(tmp_path):

@@ -1,4 +1,4 @@
-"""Does one seed's DGR runs of published-baselines.toml in less than half their time.
+"""Does one seed's DGR runs of papers.toml in less than half their time.
 
 DGR's generator sees no labels, so all six runs of a seed train the same one. Here the first run
 trains it and the others reuse it. The accuracies are the same to the bit. No time is recorded.
@@ -20,7 +20,7 @@ from dendsom_avalanche.runner.store import Store
 from dendsom_avalanche.runner.suite import load_suite
 from dendsom_avalanche.strategies.baselines import dgr
 
-SUITE = Path(__file__).parent / "suites" / "published-baselines.toml"
+SUITE = Path(__file__).with_name("papers.toml")
 
 
 class SharedGenerator(dgr.Generator):

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# The runs behind leaderboard/: about eight hours of one core, and resumable. It needs plugins/rivals
+# installed. Arguments go to each command, as in: --data-dir DIR --jobs 2.
+set -euo pipefail
+here=$(dirname "$0") options=("$@")
+run() { dendsom run "$here/$1.toml" "${@:2}" --out results/leaderboard "${options[@]}"; }
+
+for suite in split-mnist permuted rotated split-fashion split-cifar split-cifar-slow papers; do
+    run $suite
+done
+run rivals --method randumb
+run rivals --method pec --dataset mnist --dataset fashion-mnist

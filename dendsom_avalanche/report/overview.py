@@ -1,0 +1,81 @@
+"""The first screen of a published leaderboard: one table of accuracies, and links to the rest."""
+
+import re
+from collections import defaultdict
+
+from dendsom_avalanche.report.cells import NEAR, status
+from dendsom_avalanche.report.formats import escape, markdown_table
+from dendsom_avalanche.report.tables import SCENARIO_TITLES, Row, Table
+
+
+def overview(tables: list[Table]) -> list[str]:
+    """A row for each method, in the order of the fullest table. Unranked tables give way."""
+    tables = [table for table in tables if table.setting.scenario in ("task", "domain", "class")]
+    tables = [table for table in tables if any(row.rank for row in table.rows)] or tables
+    if not tables:
+        return []
+    columns = list(map(_current_rows, tables))
+    sizes = [(len(c), t.setting.scenario == "class") for c, t in zip(columns, tables, strict=True)]
+    fullest_first = [columns[sizes.index(max(sizes))], *columns]
+    bounds = {name: row.entry.bound for column in fullest_first for name, row in column.items()}
+    rows = [["Method", *_distinct(tables, list(map(short_title, tables)))]]
+    for name in sorted(bounds, key=bounds.__getitem__):
+        summaries = (_summary(column.get(name)) for column in columns)
+        rows.append([name + " (bound)" * bounds[name], *summaries])
+    untuned = any(cell.startswith("(") for row in rows for cell in row[1:])
+    return [
+        markdown_table(rows, 0),
+        f"Final accuracy in percent. ★ leads its column, and {NEAR} cannot be told from it. "
+        + "Figures in brackets are not tuned, and so not ranked. " * untuned
+        + "A dash has no runs.",
+    ]
+
+
+def contents(tables: list[Table]) -> str:
+    groups = defaultdict(list)
+    for table in tables:
+        groups[_benchmark(table)].append(table)
+    lines = []
+    for benchmark, members in groups.items():
+        names = _distinct(members, list(map(_scenario, members)))
+        links = (f"[{escape(n)}](#{_anchor(t)})" for n, t in zip(names, members, strict=True))
+        lines.append(f"- Tables of {escape(benchmark)}: {', '.join(links)}")
+    return "\n".join(lines)
+
+
+def short_title(table: Table) -> str:
+    return f"{_benchmark(table)} {_scenario(table)}"
+
+
+def _benchmark(table: Table) -> str:
+    setting = table.setting
+    budget = f", {setting.steps:,} steps" if setting.steps else ""
+    return f"{setting.protocol} {setting.dataset}{budget}"
+
+
+def _scenario(table: Table) -> str:
+    return SCENARIO_TITLES.get(table.setting.scenario, table.setting.scenario)
+
+
+def _distinct(tables: list[Table], names: list[str]) -> list[str]:
+    """Tables that would share a name get their whole titles."""
+    return [t.title if names.count(n) > 1 else n for t, n in zip(tables, names, strict=True)]
+
+
+def _anchor(table: Table) -> str:
+    """The one that GitHub gives to its heading."""
+    return re.sub(r"[^\w-]", "", "-".join(table.title.lower().split()))
+
+
+def _current_rows(table: Table) -> dict[str, Row]:
+    """By method, in the table's order."""
+    current = {row.entry.method: row for row in sorted(table.rows, key=lambda r: r.recency)}
+    return {row.entry.method: row for row in table.rows if current[row.entry.method] is row}
+
+
+def _summary(row: Row | None) -> str:
+    if row is None or row.lead is None:
+        return status(row) if row and not row.means else "-"
+    if row.rank is None and not row.entry.bound:
+        return f"({row.lead:.1f})"
+    return ("★" if row.rank == 1 else NEAR * bool(row.near_leader)) + f"{row.lead:.1f}"
