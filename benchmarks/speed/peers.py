@@ -28,13 +28,15 @@ class Peer(NamedTuple):
     patches: int
 
 
-def matrix_product(layout: Layout, samples: int) -> Trial:
+def matrix_product(layout: Layout, samples: int, in_numpy: bool = False) -> Trial:
     """The dense winner search alone: no gathering of patches, no argmax and no update."""
     maps, inputs = layout.maps, layout.fields.inputs
     patches, weights = torch.rand(maps, BATCH, inputs), torch.rand(maps, inputs, layout.units)
     out = torch.bmm(patches, weights)
     repeats = range(samples * layout.fields.count // maps // BATCH)
-    return ready(lambda: [torch.bmm(patches, weights, out=out) for _ in repeats])
+    arrays = [tensor.numpy() if in_numpy else tensor for tensor in (patches, weights, out)]
+    multiply: Any = np.matmul if in_numpy else torch.bmm
+    return ready(lambda: [multiply(*arrays[:2], out=arrays[2]) for _ in repeats])
 
 
 def fastest(peers: list[Peer]) -> Peer:

@@ -25,10 +25,12 @@ def _training(case: Case, x: Any, y: Any, rounds: int) -> dict[str, str]:
     }
     model.fit(x[:300], y[:300])  # Loads the kernels.
     trials = {"ours": ready(model.fit, x, y), "product": peers.matrix_product(layout, len(y))}
+    trials["numpy"] = peers.matrix_product(layout, len(y), in_numpy=True)
     seconds, speeds = _race(trials, rivals, len(y) * layout.fields.count, rounds)
     return {
         "Seconds": f"{seconds['ours']:.2f}",
         "Time over the product": ratio(seconds["ours"] / seconds["product"]),
+        "Over NumPy's": ratio(seconds["ours"] / seconds["numpy"]),
         **speeds,
     }
 
