@@ -70,8 +70,7 @@ def _defaults(learner: str, problem: Problem) -> dict[str, Any]:
     }
     if learner != "SOM":
         derived |= {"patch_size": round(math.sqrt(2 * side)), "stride": max(1, side // 10)}
-    thesis = _thesis(learner, problem)
-    return derived | thesis | tuned(learner.lower(), problem, borrow=not thesis)
+    return derived | _thesis(learner, problem) | tuned(learner.lower(), problem)
 
 
 def _grid(problem: Problem) -> dict[str, list[float]]:

@@ -1,7 +1,6 @@
 """Defaults that won on validation data. `python -m benchmarks.defaults` writes tuned.json."""
 
 import json
-from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -10,12 +9,9 @@ from dendsom_avalanche.records import Setting
 from dendsom_avalanche.registry import Problem
 
 
-def tuned(method: str, problem: Problem, *, borrow: bool = True) -> dict[str, Any]:
-    """The winner on this dataset and protocol. An unsearched scenario may `borrow` Domain-IL's."""
-    for scenario in (problem.scenario, "domain") if borrow else (problem.scenario,):
-        if (name := benchmark_name(replace(problem, scenario=scenario), method)) in _winners():
-            return _winners()[name]
-    return {}
+def tuned(method: str, problem: Problem) -> dict[str, Any]:
+    """The winner on this dataset, protocol and scenario, if they were searched."""
+    return _winners().get(benchmark_name(problem, method), {})
 
 
 def benchmark_name(problem: Problem | Setting, method: str) -> str:

@@ -3,6 +3,7 @@ from statistics import fmean
 
 import numpy as np
 
+from benchmarks.defaults import on_the_leaderboard
 from dendsom_avalanche import run_suite
 from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.data import Dataset
@@ -95,18 +96,19 @@ def test_a_setting_that_diverges_loses_and_a_method_with_none_left_shows_as_fail
     assert "diverged" in hopeless.error
 
 
-def test_winners_stay_with_their_protocol_and_the_thesis_beats_a_borrowed_one(digits):
+def test_the_defaults_on_mnist_are_the_leaderboards_winners_and_stay_with_their_protocol(digits):
     stream = split(digits, "class", np.random.default_rng(0), tasks=5)
 
     def defaults(name, scenario, protocol="split"):
         context = context_for(stream, scenario, dataset="mnist", protocol=protocol)
         return installed().methods[name].defaults(context)
 
-    assert "law" in defaults("dynamic-gng", "domain")
-    assert defaults("dynamic-gng", "class") == defaults("dynamic-gng", "domain")
+    winners = dict(on_the_leaderboard())
+    for scenario in ("task", "domain", "class"):
+        for name in ("som", "dynamic-gng", "ewc"):
+            winner = winners[f"mnist split {scenario} {name}"]
+            assert winner.items() <= defaults(name, scenario).items()
     assert "law" not in defaults("dynamic-gng", "domain", "rotated")
-    assert defaults("dendsom", "class") == defaults("dendsom", "domain", "rotated")
-    assert defaults("dendsom", "class") != defaults("dendsom", "domain")
 
 
 def test_a_fixed_parameter_is_not_searched():
