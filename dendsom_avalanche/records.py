@@ -54,10 +54,14 @@ class Entry(_Frozen):
     bound: bool
     traits: list[str] = []
     search: Search | None = None
+    candidate: bool = False
+    """Whether it ran in a search, which records no measure but the first."""
 
     @property
     def identity(self) -> str:
-        return _identity(to_json([self.method, self.version, self.parameters]))
+        """A search's runs and a plain one of the same parameters never displace each other."""
+        role = bool(self.search), self.candidate
+        return _identity(to_json([self.method, self.version, self.parameters, role]))
 
 
 class Run(_Frozen):

@@ -67,10 +67,9 @@ def _check_no_loss(before: list[Record], after: list[Record]) -> None:
     for table in make_tables(before):
         for row in table.rows:
             new = coming[table.setting.identity, row.entry.identity]
-            lost_search = row.entry.search and not new.entry.search
-            if row.means and (new.seeds < row.seeds or not new.means or lost_search):
+            if row.means and (new.seeds < row.seeds or not new.means):
                 raise InputError(
-                    f"the new records of {row.label} on {table.title} are incomplete, untuned or "
+                    f"the new records of {row.label} on {table.title} are incomplete or "
                     "of fewer seeds than the published ones; leave them out, or add --replace"
                 )
 

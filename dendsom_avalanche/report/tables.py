@@ -150,7 +150,7 @@ def labels(entries: list[Entry]) -> list[str]:
 
     def label(entry: Entry) -> str:
         details = [f"v{entry.version}"] if len(versions[entry.method]) > 1 else []
-        details += ["tuned"] if entry.search else []
+        details += ["tuned"] * bool(entry.search) + ["candidate"] * entry.candidate
         details += [
             f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
             for name, value in entry.parameters.items()

@@ -78,6 +78,7 @@ def make_entry(
     preset: str | None,
     values: dict[str, Any],
     search: Search | None = None,
+    candidate: bool = False,
 ) -> Entry:
     defaults = dict(method.defaults(problem))
     from_preset = method.presets[preset](problem) if preset and preset in method.presets else {}
@@ -99,4 +100,5 @@ def make_entry(
         bound=method.bound,
         traits=method.traits(parameters),
         search=search,
+        candidate=candidate,
     )

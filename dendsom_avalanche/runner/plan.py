@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
@@ -81,8 +82,9 @@ def make_plan(
                         choice = with_declared_grid(choice, method, problem)
                         planned = len(rows) + _size(choice, most)
                         _check_count(len(plan.runs) + planned * suite.seeds)
+                    entry_of = partial(make_entry, method, problem, suite.preset)
                     candidates = [
-                        (values, make_entry(method, problem, suite.preset, values, search))
+                        (values, entry_of(values, search, candidate=searching))
                         for values, search in _settings_to_run(choice, place, winners, most)
                     ]
             except Unsuitable as reason:

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import warnings
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +31,8 @@ class Workers:
         self._folder = Path(self._scratch.name)
         resource_tracker.register(self._scratch.name, "folder")  # In case of a kill.
         self._processes: dict[int, ProcessPoolExecutor] = {}
+        # Between runs, loky replaces a process that has grown by 300 MB. Nothing is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
     def do(self, cohort: list[Run], dataset: Dataset) -> list[Ending]:
         return endings(cohort, partial(self._attempt, data=self._shared(dataset)))

@@ -50,10 +50,9 @@ def test_a_contributor_adds_records_and_none_is_lost_or_doubled(tmp_path):
     assert f"(figures/{figure.name})" in text
 
 
-@pytest.mark.parametrize("trial", [{"accuracy": 99}, {"search": TUNED, "seeds": 2}])
-def test_a_trial_does_not_displace_a_published_row_unasked(tmp_path, trial):
+def test_a_trial_does_not_displace_a_published_row_unasked(tmp_path):
     readme = publish([folder_of(tmp_path / "good", record(search=TUNED))], tmp_path / "page")
-    before, later = readme.read_text(), folder_of(tmp_path / "later", record(**trial))
+    before, later = readme.read_text(), folder_of(tmp_path / "later", record(search=TUNED, seeds=2))
     with pytest.raises(InputError, match="--replace"):
         publish([later], readme.parent)
     assert publish([], readme.parent).read_text() == before

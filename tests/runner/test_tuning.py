@@ -9,6 +9,7 @@ from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.data import Dataset
 from dendsom_avalanche.data.split import split
 from dendsom_avalanche.registry import DatasetSource, installed
+from dendsom_avalanche.report.tables import make_tables
 from dendsom_avalanche.runner import problems
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
@@ -60,6 +61,16 @@ def test_a_shortened_search_tries_each_value_and_says_how_many_settings(tmp_path
 
     search, [final] = tune(tmp_path / "whole", tuning_settings=6)
     assert (len(search), final.run.entry.search.tried) == (6, None)
+
+
+def test_plain_runs_and_a_search_of_the_same_parameters_keep_their_own_rows(tmp_path):
+    suite = {"scenarios": "class", "methods": [{"name": "som", "grid": {"smoothing": [0.01]}}]}
+    run_suite(out=tmp_path, seeds=4, scored_on="validation", **suite)
+    run_suite(out=tmp_path, seeds=3, tune=True, **suite)
+    run_suite(out=tmp_path, seeds=2, **suite)
+    rows = [row for table in make_tables(read_records([tmp_path])) for row in table.rows]
+    seeds = sorted((row.seeds, row.label) for row in rows)
+    assert seeds == [(1, "som (candidate)"), (2, "som"), (3, "som (tuned)"), (4, "som")]
 
 
 def test_a_search_tests_once_and_scores_as_a_whole_run_would(tmp_path):
