@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -19,7 +19,7 @@ _ROOT = Path(__file__).parents[1]
 _WITH_THEIR_OWN = ("pooled-som", "randumb", "pec")
 
 
-def main(search_on_digits: Path) -> None:
+def main(search_on_digits: Annotated[Path, typer.Argument(exists=True)]) -> None:
     write(dict(on_digits(search_on_digits)) | dict(on_the_leaderboard()))
 
 

@@ -5,8 +5,8 @@ set -euo pipefail
 here=$(dirname "$0") options=("$@")
 run() { dendsom run "$here/$1.toml" "${@:2}" --out results/leaderboard "${options[@]}"; }
 
+run rivals --method randumb
+run rivals --method pec --dataset mnist --dataset fashion-mnist
 for suite in split-mnist permuted rotated split-fashion split-cifar split-cifar-slow papers; do
     run $suite
 done
-run rivals --method randumb
-run rivals --method pec --dataset mnist --dataset fashion-mnist
