@@ -19,6 +19,8 @@ from dendsom_avalanche.runner import worker
 from dendsom_avalanche.runner.attempt import Ending, Failure, Success, endings
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+# Or glibc hands back a step's large tensors, and a convolution spends a fifth on page faults.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 26), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
 _IDLE_SECONDS = 300  # On a cluster, nothing else ends those of a command that was killed.
 
 
@@ -82,7 +84,7 @@ class Workers:
                     timeout=_IDLE_SECONDS,
                     initializer=worker.start,
                     initargs=(os.getpid(),),
-                    env=_ONE_THREAD,
+                    env=_ONE_THREAD | _KEEP_MEMORY,
                 )
             return self._processes[thread]
 

@@ -33,7 +33,7 @@ class PerSampleEWC(EWCPlugin):
                 weights.grad.addcmul_(importance, move, value=2 * self.ewc_lambda)
 
     def after_training_exp(self, strategy: Any, **kwargs: Any) -> None:
-        self._batches = Minibatches(strategy.experience.source, 256)
+        self._batches = Minibatches(strategy.experience.source, 128)
         super().after_training_exp(strategy, **kwargs)
         del self._batches
 
