@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FixedLocator
+from matplotlib.ticker import FixedLocator, LogLocator
 
 from dendsom_avalanche.report.drawing import PALETTE, literal
 from dendsom_avalanche.report.tables import Row, Table
@@ -25,14 +25,13 @@ def draw_table(table: Table) -> Figure:
         stream.set(xlabel="scoring point", ylabel="accuracy (%)")
     else:
         stream.set(xlabel="tasks learnt", ylabel="accuracy on the tasks so far (%)")
-    state.set(xlabel="state (MB)", xscale="log")
-    time.set(
-        xlabel="training time (s)" + ", on machine [1]" * (len(table.machines) > 1), xscale="log"
-    )
+    state.set_xlabel("state (MB)")
+    time.set_xlabel("training time (s)" + ", on machine [1]" * (len(table.machines) > 1))
     keys = [
         Line2D([], [], color=c, marker="o", linestyle="", label=kind) for kind, c in _KINDS.items()
     ]
-    time.legend(handles=keys, title="by rank in the table", loc="upper center", **_below(3))
+    title = "by rank in the table" if any(row.rank for row in rows) else None
+    time.legend(handles=keys, title=title, loc="upper center", **_below(3))
     for panel in (stream, state, time):
         panel.grid(color="0.92")
         panel.set_axisbelow(True)
@@ -87,7 +86,12 @@ def _draw_costs(panel: Any, rows: list[Row], cost: str, unit: float) -> None:
                 panel.annotate(
                     name, place, (0, -11), textcoords="offset points", ha="center", size=7
                 )
+    panel.set_xscale("log")
     panel.margins(x=0.08)
+    low, high = panel.get_xlim()
+    panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
+    panel.xaxis.set_major_formatter("{x:g}")
+    panel.xaxis.set_minor_formatter("")
 
 
 def _is_task_free(matrix: Any) -> bool:
