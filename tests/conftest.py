@@ -1,4 +1,5 @@
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -55,6 +56,12 @@ def device(request):
     if request.param == "emulated":
         request.getfixturevalue("emulated")
     return "cpu" if request.param == "cpu" else "cuda"
+
+
+def pytest_configure():
+    # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
