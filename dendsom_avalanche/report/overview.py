@@ -9,10 +9,8 @@ from dendsom_avalanche.report.tables import SCENARIO_TITLES, Row, Table
 
 
 def overview(tables: list[Table]) -> list[str]:
-    """A row for each method, in the order of the fullest table. Unranked tables give way."""
-    tables = [table for table in tables if table.setting.scenario in ("task", "domain", "class")]
-    tables = [table for table in tables if any(row.rank for row in table.rows)] or tables
-    if not tables:
+    """A row for each method, in the order of the fullest table."""
+    if not (tables := _main_tables(tables)):
         return []
     columns = list(map(_current_rows, tables))
     sizes = [(len(c), t.setting.scenario == "class") for c, t in zip(columns, tables, strict=True)]
@@ -29,6 +27,13 @@ def overview(tables: list[Table]) -> list[str]:
         + "Figures in brackets are not tuned, and so not ranked. " * untuned
         + "A dash has no runs.",
     ]
+
+
+def _main_tables(tables: list[Table]) -> list[Table]:
+    """Those that rank at least half as many rows as any does: a lead among few says little."""
+    tables = [table for table in tables if table.setting.scenario in ("task", "domain", "class")]
+    ranked = [sum(bool(row.rank) for row in table.rows) for table in tables]
+    return [table for table, count in zip(tables, ranked, strict=True) if 2 * count >= max(ranked)]
 
 
 def contents(tables: list[Table]) -> str:

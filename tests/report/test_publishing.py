@@ -65,14 +65,16 @@ def test_the_overview_has_a_methods_latest_version_and_not_its_best(tmp_path):
     assert "| a | ★60.0 |" in text
 
 
-def test_named_datasets_lead_and_an_unranked_table_is_linked_but_not_in_the_overview(tmp_path):
+def test_named_datasets_lead_and_a_table_that_ranks_few_is_linked_but_not_in_the_overview(tmp_path):
     def on(dataset, **details):
         made = record(**details)
         setting = made.run.setting.model_copy(update={"dataset": dataset})
-        run = made.run.model_copy(update={"setting": setting, "key": f"{dataset}-0"})
+        run = made.run.model_copy(update={"setting": setting, "key": f"{dataset}{made.run.key}"})
         return made.model_copy(update={"run": run})
 
-    runs = folder_of(tmp_path / "runs", on("a", search=TUNED), on("[b]"), on("c", search=TUNED))
+    methods = {"a": "xyz", "[b]": "x", "c": "xy"}
+    records = [on(data, method=m, search=TUNED) for data, names in methods.items() for m in names]
+    runs = folder_of(tmp_path / "runs", *records)
     (tmp_path / "page.toml").write_text('datasets = ["c"]')
     text = publish([runs], tmp_path).read_text()
     assert "| Method | p c Class-IL | p a Class-IL |\n" in text
