@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from dendsom_avalanche.report.cells import NEAR, status
 from dendsom_avalanche.report.formats import escape, markdown_table
-from dendsom_avalanche.report.tables import SCENARIO_TITLES, Row, Table
+from dendsom_avalanche.report.tables import Row, Table, scenario_title
 
 
 def overview(tables: list[Table]) -> list[str]:
@@ -42,24 +42,20 @@ def contents(tables: list[Table]) -> str:
         groups[_benchmark(table)].append(table)
     lines = []
     for benchmark, members in groups.items():
-        names = _distinct(members, list(map(_scenario, members)))
+        names = _distinct(members, [scenario_title(table.setting) for table in members])
         links = (f"[{escape(n)}](#{_anchor(t)})" for n, t in zip(names, members, strict=True))
         lines.append(f"- Tables of {escape(benchmark)}: {', '.join(links)}")
     return "\n".join(lines)
 
 
 def short_title(table: Table) -> str:
-    return f"{_benchmark(table)} {_scenario(table)}"
+    return f"{_benchmark(table)} {scenario_title(table.setting)}"
 
 
 def _benchmark(table: Table) -> str:
     setting = table.setting
     budget = f", {setting.steps:,} steps" if setting.steps else ""
     return f"{setting.protocol} {setting.dataset}{budget}"
-
-
-def _scenario(table: Table) -> str:
-    return SCENARIO_TITLES.get(table.setting.scenario, table.setting.scenario)
 
 
 def _distinct(tables: list[Table], names: list[str]) -> list[str]:

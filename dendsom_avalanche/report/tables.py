@@ -131,9 +131,13 @@ def _leads(row: Row) -> dict[int, float]:
     return {seed: found.lead for seed, found in row.results.items() if found.lead is not None}
 
 
+def scenario_title(setting: Setting) -> str:
+    return SCENARIO_TITLES.get(setting.scenario, setting.scenario)
+
+
 def title(setting: Setting) -> str:
     options = ", ".join(f"{name.replace('_', ' ')} {v}" for name, v in setting.options.items())
-    text = f"{setting.dataset}, {SCENARIO_TITLES.get(setting.scenario, setting.scenario)}"
+    text = f"{setting.dataset}, {scenario_title(setting)}"
     text += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
     text += f", {setting.steps:,} steps a task" if setting.steps else ""
     return text + ", on validation data" * (setting.scored_on != "test")
