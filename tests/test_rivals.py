@@ -67,6 +67,15 @@ def test_a_pec_student_learns_its_own_class_and_no_other(rival, digits, convolut
     assert np.mean(both.argmax(axis=1) == digits.test_y[probes]) > 0.95
 
 
+@pytest.mark.parametrize("shape", [(3, 32, 32), (1, 7, 12), (2, 3, 1)])
+def test_pecs_convolutional_teacher_answers_as_its_layers_do(rival, shape):
+    torch.manual_seed(0)
+    network = rival("pec").convolutional_network(shape, 300, 7)
+    images = torch.cat([torch.rand(3, *shape), torch.zeros(1, *shape), torch.ones(1, *shape)])
+    teacher = rival("teacher").ConvolutionalTeacher(network, shape)
+    assert_allclose(teacher(images), network(images), atol=1e-4)
+
+
 def test_they_run_as_a_plugin(dendsom):
     shutil.copytree(PACKAGE, dendsom.folder / PACKAGE.name)
     dendsom.install("rivals", "from dendsom_rivals import dendsom_methods")

@@ -1,6 +1,7 @@
 """Prediction error-based classification: each class has a student of one frozen, random teacher."""
 
 import math
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -8,8 +9,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from dendsom_rivals.teacher import ConvolutionalTeacher
+
 _POOLED_SIDE = 5
-_CHUNK_VALUES = 1 << 23
+_CHUNK_VALUES = 1 << 25
+
+_Network = Callable[[torch.Tensor], torch.Tensor]
 
 
 class PEC:
@@ -31,11 +36,14 @@ class PEC:
         horizon: float,
     ) -> None:
         self._shape, self._learning_rate, self._horizon = shape, learning_rate, horizon
-        network = _convolutional if convolutional else _perceptron
-        self._teacher = network(shape, teacher_width, outputs).requires_grad_(False)
+        network = convolutional_network if convolutional else _perceptron
+        teacher = network(shape, teacher_width, outputs).requires_grad_(False)
+        self._teacher: _Network = ConvolutionalTeacher(teacher, shape) if convolutional else teacher
         self._blank = network(shape, width, outputs)  # All start alike, so their errors compare.
-        places = math.prod(shape[1:]) if convolutional else 1
-        self._chunk = max(1, _CHUNK_VALUES // (teacher_width * places))
+        widest = teacher_width
+        if convolutional:  # The teacher's channels are only ever whole after pooling.
+            widest = max(width * math.prod(shape[1:]), teacher_width * _POOLED_SIDE**2)
+        self._chunk = max(1, _CHUNK_VALUES // widest)
         self._students: dict[int, nn.Module] = {}
         self._optimizers: dict[int, Any] = {}
         self._steps: dict[int, int] = {}
@@ -66,16 +74,16 @@ class PEC:
         return -torch.stack(errors, dim=1).square().sum(dim=2).numpy()
 
     @torch.no_grad()
-    def _outputs(self, network: nn.Module, x: torch.Tensor) -> torch.Tensor:
+    def _outputs(self, network: _Network, x: torch.Tensor) -> torch.Tensor:
         return torch.cat([network(chunk) for chunk in x.split(self._chunk)])
 
 
-def _perceptron(shape: tuple[int, ...], width: int, outputs: int) -> nn.Module:
+def _perceptron(shape: tuple[int, ...], width: int, outputs: int) -> nn.Sequential:
     first, last = nn.Linear(math.prod(shape), width), nn.Linear(width, outputs)
     return nn.Sequential(nn.Flatten(), first, nn.LayerNorm(width), nn.GELU(), last)
 
 
-def _convolutional(shape: tuple[int, ...], width: int, outputs: int) -> nn.Module:
+def convolutional_network(shape: tuple[int, ...], width: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(
         nn.Conv2d(shape[0], width, 3, padding=1),
         nn.InstanceNorm2d(width, affine=True),
