@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, LogLocator
 
 from dendsom_avalanche.report.drawing import PALETTE, literal
+from dendsom_avalanche.report.labels import spread_labels
 from dendsom_avalanche.report.tables import Row, Table
 
 _KINDS = {"stores no samples": PALETTE[0], "stores samples": PALETTE[1], "bound": "0.45"}
@@ -35,6 +36,9 @@ def draw_table(table: Table) -> Figure:
     for panel in (stream, state, time):
         panel.grid(color="0.92")
         panel.set_axisbelow(True)
+    figure.draw_without_rendering()
+    spread_labels(state)
+    spread_labels(time)
     return figure
 
 
@@ -84,7 +88,7 @@ def _draw_costs(panel: Any, rows: list[Row], cost: str, unit: float) -> None:
             else:
                 name = literal(row.entry.method)
                 panel.annotate(
-                    name, place, (0, -11), textcoords="offset points", ha="center", size=7
+                    name, place, (0, 0), textcoords="offset points", size=7, in_layout=False
                 )
     panel.set_xscale("log")
     panel.margins(x=0.08)

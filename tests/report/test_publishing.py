@@ -1,3 +1,4 @@
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.testing import assert_allclose
 from dendsom_avalanche.api.publishing import publish
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.records import Search
+from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.maps import u_matrix
+from dendsom_avalanche.report.tables import make_tables
 from dendsom_avalanche.runner.store import Store, read_records
 from tests.factories import record
 
@@ -80,6 +83,15 @@ def test_named_datasets_lead_and_a_table_that_ranks_few_is_linked_but_not_in_the
     assert "| Method | p c Class-IL | p a Class-IL |\n" in text
     assert "- Tables of p \\[b\\]: [Class-IL](#b-class-il-p)\n" in text
     assert "\n## \\[b\\], Class-IL (p)\n" in text
+
+
+def test_the_names_of_points_in_one_place_do_not_hide_each_other():
+    [table] = make_tables([record(f"method {n}") for n in range(4)], only_tuned=True)
+    figure = draw_table(table)
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for panel in figure.axes for label in panel.texts]
+    assert len(boxes) >= 4
+    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
 def test_only_the_pages_own_old_figures_are_removed(tmp_path):
