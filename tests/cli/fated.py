@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_info
 
 from dendsom_avalanche.registry import Clusterer, Parameters, hookimpl
 
+_HOARD = []
+
 
 def fork_and_crash():
     multiprocessing.get_context("fork").Process(target=time.sleep, args=[1000]).start()
@@ -20,8 +22,14 @@ def fork_and_crash():
     os.abort()
 
 
+def hoard():
+    _HOARD.append(np.ones(50_000_000))
+    time.sleep(1)  # loky looks at a worker's size once a second.
+
+
 FATES = {
     "fine": lambda: None,
+    "hoards": hoard,
     "raises": lambda: 1 / 0,
     "exits": lambda: sys.exit(3),
     "vanishes": lambda: os._exit(7),

@@ -103,6 +103,14 @@ def test_workers_are_reused_and_threads_are_shared_out(dendsom, fated):
     assert 1 <= int(*threads) <= max(1, os.cpu_count() // 2)
 
 
+def test_a_worker_that_has_grown_is_replaced_without_a_word(dendsom, fated):
+    done = dendsom(f"{fated} --seeds 3 --set fate=hoards")
+    processes = {line.split()[0] for line in (dendsom.folder / "started").read_text().splitlines()}
+    assert len(processes) == 2
+    assert [bool(record.result) for record in dendsom.records()] == [True] * 3
+    assert "Warning" not in done.stderr
+
+
 def test_a_dry_run_lists_what_is_left_and_does_nothing(dendsom, fated):
     assert "  fated: 2 to do, 0 done" in dendsom(f"{fated} --seeds 2 --dry-run").stdout
     assert not (dendsom.folder / "results").exists()
