@@ -13,7 +13,7 @@ from dendsom_avalanche.registry import Dataset, installed, plugin_files
 from dendsom_avalanche.runner.attempt import Failure, attempt, set_up
 from dendsom_avalanche.runner.datasets import Datasets, public_name
 from dendsom_avalanche.runner.entries import resolve_choices
-from dendsom_avalanche.runner.plan import entrant, make_plan
+from dendsom_avalanche.runner.plan import Entrant, make_plan
 from dendsom_avalanche.runner.suite import Suite
 
 
@@ -55,7 +55,7 @@ def findings(
         for choice in resolve_choices(suite, installed().methods, {}):
             for scenario in installed().methods[choice.name].scenarios:
                 if (choice.name, scenario) not in planned:
-                    who = entrant(choice.name, public_name(dataset), scenario)
+                    who = Entrant(choice.name, public_name(dataset), scenario)
                     why = plan.skipped.get(who, "there is no such scenario")
                     yield Finding(choice.name, scenario, "runs", why)
         for run in plan.runs:

@@ -91,8 +91,8 @@ class Sweep:
 
     def _waiting(self, plan: Plan) -> list[Run]:
         waiting = self._store.not_done(plan.runs, self._resources_for(plan).save_models)
-        for who, why in plan.skipped.items():
-            messages.print(f"Skipping {who}: {why}")
+        for omission in plan.omissions():
+            messages.print(f"Skipping {omission}")
         done = len(plan.runs) - len(waiting)
         messages.print(f"Runs: {len(waiting):,} to do, {done:,} already done.")
         return waiting

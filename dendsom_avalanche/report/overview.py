@@ -20,7 +20,7 @@ def overview(tables: list[Table]) -> list[str]:
     for name in sorted(bounds, key=bounds.__getitem__):
         summaries = (_summary(column.get(name)) for column in columns)
         rows.append([name + " (bound)" * bounds[name], *summaries])
-    untuned = any(cell.startswith("(") for row in rows for cell in row[1:])
+    untuned = any(_is_bracketed(row) for column in columns for row in column.values())
     return [
         markdown_table(rows, 0),
         f"Final accuracy in percent. ★ leads its column, and {NEAR} cannot be told from it. "
@@ -74,9 +74,13 @@ def _current_rows(table: Table) -> dict[str, Row]:
     return {row.entry.method: row for row in table.rows if current[row.entry.method] is row}
 
 
+def _is_bracketed(row: Row) -> bool:
+    return row.lead is not None and row.rank is None and not row.entry.bound
+
+
 def _summary(row: Row | None) -> str:
     if row is None or row.lead is None:
         return status(row) if row and not row.means else "-"
-    if row.rank is None and not row.entry.bound:
+    if _is_bracketed(row):
         return f"({row.lead:.1f})"
     return ("★" if row.rank == 1 else NEAR * bool(row.near_leader)) + f"{row.lead:.1f}"

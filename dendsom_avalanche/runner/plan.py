@@ -1,9 +1,10 @@
 """Resolves a suite into runs. Every fault in it is found here, before any training."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
 from dendsom_avalanche.kernels.devices import resolve_device, why_no_gpu
@@ -25,10 +26,16 @@ MOST_RUNS = 1_000_000
 STANDARD_METRICS = ["accuracy", "average_accuracy", "forgetting", "backward_transfer"]
 
 
+class Entrant(NamedTuple):
+    method: str
+    dataset: str
+    scenario: str
+
+
 @dataclass
 class Plan:
     runs: list[Run] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
+    skipped: dict[Entrant, str] = field(default_factory=dict)
     """What was asked for and cannot be run, with the reason."""
     remarks: list[str] = field(default_factory=list)
     contests: dict[Place, Contest] = field(default_factory=dict)
@@ -36,6 +43,13 @@ class Plan:
     datasets: dict[str, Dataset] = field(default_factory=dict)
     """By fingerprint."""
     versions: Versions = field(default_factory=Versions)
+
+    def omissions(self) -> list[str]:
+        """What is skipped, in one line for all the methods that share a benchmark and a reason."""
+        methods = defaultdict(list)
+        for who, why in self.skipped.items():
+            methods[f"{who.dataset}, {who.scenario}: {why}"].append(who.method)
+        return [f"{', '.join(names)} on {rest}" for rest, names in methods.items()]
 
 
 def make_plan(
@@ -88,10 +102,10 @@ def make_plan(
                         for values, search in _settings_to_run(choice, place, winners, most)
                     ]
             except Unsuitable as reason:
-                plan.skipped[entrant(method.name, setting.dataset, setting.scenario)] = str(reason)
+                plan.skipped[Entrant(method.name, setting.dataset, setting.scenario)] = str(reason)
                 continue
             if searching:
-                plan.contests[place] = Contest(setting, choice.grid, suite.seeds, candidates)
+                plan.contests[place] = Contest(setting, choice, suite.seeds, candidates)
             used = device if device in method.devices else "cpu"
             for _, entry in candidates:
                 rows[plan.versions.row_key(setting, entry, metrics, used)] = entry, used
@@ -107,13 +121,8 @@ def make_plan(
             for key, (entry, used) in rows.items()
         ]
     if not plan.runs and winners is None:
-        who, why = next(iter(plan.skipped.items()))
-        raise InputError(f"nothing to run; skipped {who}: {why}")
+        raise InputError(f"nothing to run; skipped {plan.omissions()[0]}")
     return plan
-
-
-def entrant(method: str, dataset: str, scenario: str) -> str:
-    return f"{method} on {dataset}, {scenario}"
 
 
 def _settings_to_run(

@@ -1,12 +1,12 @@
 """Chooses each method's parameters by its scores on validation data."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple, TypeAlias
 
 from dendsom_avalanche.records import Entry, Record, Search, Setting, newest
+from dendsom_avalanche.runner.suite import MethodChoice
 
 
 class Place(NamedTuple):
@@ -22,7 +22,7 @@ class Contest:
     """The settings of one method that compete on one validation benchmark."""
 
     setting: Setting
-    grid: dict[str, list[Any]]
+    choice: MethodChoice
     seeds: int
     candidates: list[tuple[dict[str, Any], Entry]]
     """The values of the parameters, and the row that they make."""
@@ -51,8 +51,8 @@ def choose(contests: dict[Place, Contest], records: Iterable[Record]) -> Winners
             score, method, values = max(finishers, key=lambda finisher: finisher[0])
             tried = len(contest.candidates)
             search = Search(
-                grid=contest.grid,
-                tried=tried if tried < math.prod(map(len, contest.grid.values())) else None,
+                grid=contest.choice.grid,
+                tried=tried if tried < contest.choice.size else None,
                 seeds=contest.seeds,
                 fingerprint=contest.setting.fingerprint,
                 score=score,

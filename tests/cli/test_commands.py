@@ -89,8 +89,11 @@ def test_a_plugin_runs_beside_a_broken_one_and_an_edit_makes_it_stale(dendsom):
 
 def test_budgets_and_protocols_never_share_a_table(dendsom):
     dendsom("run --method naive --scenario class --budget 3")
-    done = dendsom("run --method som --method ewc --scenario class --protocol blurry --tune")
-    assert done.stderr.count("Skipping ewc on digits, class: it needs task boundaries") == 1
+    done = dendsom(
+        "run --method som --method ewc --method si --scenario class --protocol blurry --tune"
+    )
+    assert done.stderr.count("Skipping") == 1
+    assert "Skipping ewc, si on digits, class: it needs task boundaries" in done.stderr
     assert "som (tuned" in done.stdout
     tables = re.findall("^## (.*)", dendsom("leaderboard results").stdout, re.MULTILINE)
     assert [title.rpartition(")")[2] for title in tables] == [
