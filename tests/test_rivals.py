@@ -70,7 +70,7 @@ def test_a_pec_student_learns_its_own_class_and_no_other(rival, digits, convolut
 @pytest.mark.parametrize("shape", [(3, 32, 32), (1, 7, 12), (2, 3, 1)])
 def test_pecs_convolutional_teacher_answers_as_its_layers_do(rival, shape):
     torch.manual_seed(0)
-    network = rival("pec").convolutional_network(shape, 300, 7)
+    network = rival("pec").convolutional_network(shape, 300, 7).requires_grad_(False)
     images = torch.cat([torch.rand(3, *shape), torch.zeros(1, *shape), torch.ones(1, *shape)])
     teacher = rival("teacher").ConvolutionalTeacher(network, shape)
     assert_allclose(teacher(images), network(images), atol=1e-4)

@@ -3,6 +3,8 @@
 It has a hundred times the channels of a student, and layer by layer one image would fill 24 MB.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
@@ -11,10 +13,10 @@ _CHANNELS_AT_ONCE = 128
 
 
 class ConvolutionalTeacher:
-    """Computes what an untrained network of `pec.convolutional_network` does."""
+    """Computes what a frozen, untrained `pec.convolutional_network` does."""
 
-    def __init__(self, network: nn.Sequential, shape: tuple[int, ...]) -> None:
-        convolution, norm, _, pool, _, last = network.requires_grad_(False)
+    def __init__(self, network: Any, shape: tuple[int, ...]) -> None:
+        convolution, norm, _, pool, _, last = network
         self._filters, self._eps = convolution.weight.flatten(1).T.contiguous().numpy(), norm.eps
         self._last, self._bias = last.weight.numpy(), last.bias.numpy()
         self._rows, self._columns = (
