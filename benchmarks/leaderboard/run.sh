@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The runs behind leaderboard/: about eight hours of one core, and resumable. It needs plugins/rivals
+# The runs behind leaderboard/: about twelve hours of one core, and resumable. It needs plugins/rivals
 # installed. Arguments go to each command, as in: --data-dir DIR --jobs 2.
 set -euo pipefail
 here=$(dirname "$0") options=("$@")
@@ -7,6 +7,6 @@ run() { dendsom run "$here/$1.toml" "${@:2}" --out results/leaderboard "${option
 
 run rivals --method randumb
 run rivals --method pec --dataset mnist --dataset fashion-mnist
-for suite in split-mnist permuted rotated split-fashion split-cifar split-cifar-slow papers; do
+for suite in split-mnist permuted rotated split-fashion split-cifar split-cifar-slow pec-cifar papers; do
     run $suite
 done
