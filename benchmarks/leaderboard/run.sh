@@ -7,6 +7,8 @@ run() { dendsom run "$here/$1.toml" "${@:2}" --out results/leaderboard "${option
 
 run rivals --method randumb
 run rivals --method pec --dataset mnist --dataset fashion-mnist
+run permuted --method randumb --set features=4000
+run rotated --method randumb --set features=4000
 for suite in split-mnist permuted rotated split-fashion split-cifar split-cifar-slow pec-cifar papers; do
     run $suite
 done
