@@ -16,9 +16,11 @@ _KINDS = {"stores no samples": PALETTE[0], "stores samples": PALETTE[1], "bound"
 
 def draw_table(table: Table) -> Figure:
     figure = Figure(figsize=(13, 5), layout="constrained")
-    stream, state, time = figure.subplots(1, 3, sharey=True)
+    stream, state, time = figure.subplots(1, 3)
+    time.sharey(state)
     rows = [row for row in table.rows if row.means.get("accuracy") is not None]
     _spread_the_top(stream)
+    _spread_the_top(state)
     _draw_stream(stream, rows)
     _draw_costs(state, rows, "state_bytes", 1e6)
     _draw_costs(time, [r for r in rows if [r.machine] == table.machines[:1]], "train_seconds", 1)
@@ -26,7 +28,7 @@ def draw_table(table: Table) -> Figure:
         stream.set(xlabel="scoring point", ylabel="accuracy (%)")
     else:
         stream.set(xlabel="tasks learnt", ylabel="accuracy on the tasks so far (%)")
-    state.set_xlabel("state (MB)")
+    state.set(xlabel="state (MB)", ylabel="final accuracy (%)")
     time.set_xlabel("training time (s)" + ", on machine [1]" * (len(table.machines) > 1))
     keys = [
         Line2D([], [], color=c, marker="o", linestyle="", label=kind) for kind, c in _KINDS.items()
@@ -91,7 +93,7 @@ def _draw_costs(panel: Any, rows: list[Row], cost: str, unit: float) -> None:
                     name, place, (0, 0), textcoords="offset points", size=7, in_layout=False
                 )
     panel.set_xscale("log")
-    panel.margins(x=0.08)
+    panel.margins(0.08)
     low, high = panel.get_xlim()
     panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
     panel.xaxis.set_major_formatter("{x:g}")
