@@ -125,7 +125,7 @@ def test_the_defaults_on_mnist_are_the_leaderboards_winners_and_stay_with_their_
 def test_a_fixed_parameter_is_not_searched():
     suite = Suite.parse(SUITE | {"methods": "ewc"}, "suite")
     [contest] = make_plan(suite, {"strength": 5}, Datasets(), 1).contests.values()
-    assert list(contest.grid) == ["learning_rate", "batch_size"]
+    assert list(contest.choice.grid) == ["learning_rate", "batch_size"]
 
 
 def test_the_defaults_on_digits_are_among_twelve_settings_for_every_method(digits):
