@@ -26,11 +26,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def open_npz(path: Path, most_bytes: int) -> Iterator[Any]:
+def open_npz(path: Path | BinaryIO, most_bytes: int) -> Iterator[Any]:
     """Its arrays by name. Nothing is unpickled, or unpacked beyond the limit."""
     try:
         with ZipFile(path) as archive:
             check_size(path, sum(member.file_size for member in archive.infolist()), most_bytes)
+        if not isinstance(path, Path):
+            path.seek(0)
         with np.load(path, allow_pickle=False) as arrays:
             yield arrays
     except InputError:
@@ -40,11 +42,13 @@ def open_npz(path: Path, most_bytes: int) -> Iterator[Any]:
         raise InputError(f"{path} cannot be read as .npz ({one_line(error)}){hint}") from error
 
 
-def check_size(path: Path, size: int, most_bytes: int) -> None:
+def check_size(path: object, size: int, most_bytes: int) -> None:
     if size > most_bytes:
         raise InputError(f"{path} would take {size:,} bytes, beyond the limit of {most_bytes:,}")
 
 
-def check_format(path: Path, found: Any, known: int) -> None:
-    if found != known:
-        raise InputError(f"{path} has format {found}, and this version reads {known}; upgrade")
+def check_format(path: object, found: Any, newest: int) -> None:
+    if found not in range(1, newest + 1):
+        raise InputError(
+            f"{path} has format {found}, and this version reads up to {newest}; upgrade"
+        )

@@ -8,6 +8,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
+SCORING = 2
+"""The present definition of the scores of continual learning."""
+MOST_PASSES = 2.1
+"""In a budget of one pass: one more, as for a Fisher information, and what loaders repeat."""
+
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -24,6 +29,8 @@ class Setting(_Frozen):
     options: dict[str, Any]
     steps: int | None = None
     """The budget: so many steps for each task, or None for one pass."""
+    scoring: int = 1
+    """The definition of its scores. Under 1, tasks weighed alike and plugins were not masked."""
 
     @property
     def identity(self) -> str:
@@ -51,11 +58,19 @@ class Entry(_Frozen):
     parameters: dict[str, Any]
     changed: list[str]
     """The parameters that differ from the method's defaults."""
+    tuned_defaults: list[str] = []
+    """The parameters whose defaults a search on this data had chosen."""
     bound: bool
     traits: list[str] = []
     search: Search | None = None
     candidate: bool = False
     """Whether it ran in a search, which records no measure but the first."""
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The parameters that were changed, and not by a search."""
+        searched = self.search.grid if self.search else {}
+        return {name: self.parameters[name] for name in self.changed if name not in searched}
 
     @property
     def identity(self) -> str:
@@ -88,8 +103,13 @@ class Run(_Frozen):
 class Result(_Frozen):
     scores: dict[str, float | None]
     """The first one ranks the rows. None is a measure that is not defined for this run."""
-    costs: dict[str, float]
+    costs: dict[str, float | None]
+    """None is a cost that is not known."""
     accuracy_matrix: list[list[float]] = []
+    test_sizes: list[int] = []
+    """The test samples of each task."""
+    imbalance: float = 1
+    """The test samples of the largest class, over those of the smallest."""
     savable: bool = False
     """Whether `--save-models` can keep what was learnt."""
 
@@ -108,6 +128,11 @@ class Record(_Frozen):
     error: str | None = None
     machine: dict[str, Any] = Field(default={}, exclude=True)
     """The first line of its file."""
+
+    @property
+    def is_over_budget(self) -> bool:
+        passes = self.result and self.result.costs.get("passes")
+        return not self.run.setting.steps and (passes or 0) > MOST_PASSES
 
 
 def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:

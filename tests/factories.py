@@ -26,7 +26,7 @@ def context_for(stream, scenario, **changes):
 def declared(name, context, **values):
     """An installed method, and its parameters."""
     method = installed().methods[name]
-    return method, method.parameters.parse({**method.defaults(context), **values}, name)
+    return method, method.parameters.parse({**method.defaults_for(context), **values}, name)
 
 
 def run_here(data_dir=None, **suite):

@@ -7,7 +7,8 @@ from typing import Any
 
 from dendsom_avalanche.records import Record, Setting
 from dendsom_avalanche.registry import Problem, installed
-from dendsom_avalanche.report.tables import Row, make_tables
+from dendsom_avalanche.report.rows import Row
+from dendsom_avalanche.report.tables import make_tables
 
 REPORTED = tomllib.loads(Path(__file__).with_name("reported.toml").read_text())
 DATASETS = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "cifar10-jpeg": "CIFAR-10, JPEG"}

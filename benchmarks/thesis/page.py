@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from benchmarks.thesis import tables
 from benchmarks.thesis.findings import DATASETS, REPORTED, Findings
 from dendsom_avalanche.report.formats import markdown_table
-from dendsom_avalanche.report.tables import Row
+from dendsom_avalanche.report.rows import Row
 from dendsom_avalanche.runner.store import read_records
 
 ROOT = Path(__file__).parents[2]

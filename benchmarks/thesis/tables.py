@@ -5,7 +5,8 @@ from typing import Any
 
 from benchmarks.thesis.findings import DATASETS, REPORTED, Findings
 from benchmarks.thesis.reconstruction import name_of
-from dendsom_avalanche.report.tables import SCENARIO_TITLES, Row
+from dendsom_avalanche.report.rows import Row
+from dendsom_avalanche.report.tables import SCENARIO_TITLES
 
 Cells = list[list[str]]
 _COMPARISON = ["Ours", "Thesis", "Program", "Ours less the nearer"]

@@ -66,12 +66,12 @@ def _findings_of(run: Run, dataset: Dataset) -> Iterator[Finding]:
     from dendsom_avalanche.experiments.conformance import CHECKS, Trial
 
     finding = partial(Finding, run.entry.method, run.setting.scenario)
-    if isinstance(failure := attempt([run], dataset), Failure):
-        yield finding("runs", *failure)
+    if isinstance(outcome := attempt([run], dataset), Failure):
+        yield finding("runs", *outcome)
         return
     yield finding("runs", None)
     [(method, parameters)], stream, context = set_up([run], dataset)
-    trial = Trial(method, parameters, stream, context)
+    trial = Trial(method, parameters, stream, context, outcome.results[0])
     for check, judge in CHECKS.items():
         try:
             yield finding(check, judge(trial))

@@ -15,7 +15,8 @@ from dendsom_avalanche.records import Record, Result, newest
 from dendsom_avalanche.registry import installed
 from dendsom_avalanche.report import maps
 from dendsom_avalanche.report.figures import draw_matrix
-from dendsom_avalanche.report.tables import labels, title
+from dendsom_avalanche.report.rows import labels
+from dendsom_avalanche.report.tables import title
 from dendsom_avalanche.runner.datasets import Datasets, public_name
 from dendsom_avalanche.runner.store import model_name, read_records
 

@@ -92,10 +92,7 @@ def _strategy(name: str, parameters: Any, context: Context) -> Any:
 def _classifier_defaults(name: str, problem: Problem) -> dict[str, Any]:
     # At most about as many weights as the baselines' perceptron has.
     side = min(25, math.isqrt(problem.training_samples // 5) + 2)
-    defaults: dict[str, Any] = (
-        {"map_shape": side} if name == "dynamic-som" else {"n_units": side**2}
-    )
-    return defaults | tuned(name, problem)
+    return {"map_shape": side} if name == "dynamic-som" else {"n_units": side**2}
 
 
 @hookimpl
@@ -107,6 +104,7 @@ def dendsom_methods() -> Iterator[Method]:
             build=partial(_strategy, name),
             parameters=parameters,
             defaults=partial(_classifier_defaults, name),
+            tuned=partial(tuned, name),
             grid={
                 "typical_rate": [0.01, 0.03, 0.1, 0.7],
                 "law": ["linear", "quadratic", "inverse"],

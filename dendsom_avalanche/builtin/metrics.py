@@ -7,9 +7,13 @@ from dendsom_avalanche.registry import Metric, hookimpl
 @hookimpl
 def dendsom_metrics() -> Iterator[Metric]:
     for name, summary, compute in (
-        ("accuracy", "Mean over all tasks at the end", continual.final_accuracy),
+        ("accuracy", "Of all test samples at the end", continual.final_accuracy),
+        ("balanced_accuracy", "Mean over the classes at the end", continual.balanced_accuracy),
         ("average_accuracy", "Mean along the stream", continual.average_accuracy),
+    ):
+        yield Metric(name=name, summary=summary, compute=compute, takes_evaluation=True)
+    for name, summary, of_matrix in (
         ("forgetting", "Earlier tasks' fall from their best", continual.forgetting),
         ("backward_transfer", "Earlier tasks' gain since learnt", continual.backward_transfer),
     ):
-        yield Metric(name=name, summary=summary, compute=compute)
+        yield Metric(name=name, summary=summary, compute=of_matrix)

@@ -51,7 +51,11 @@ _CHOSEN: dict[str, dict[str, Any]] = {
 def _defaults(problem: Problem) -> dict[str, Any]:
     # Features beyond a few for each training sample only cost time.
     side = min(16, max(4, round((problem.training_samples / 18) ** 0.5)))
-    return {"map_shape": side} | _CHOSEN.get(problem.dataset, {}) | tuned("pooled-som", problem)
+    return {"map_shape": side}
+
+
+def _tuned(problem: Problem) -> dict[str, Any]:
+    return _CHOSEN.get(problem.dataset, {}) | tuned("pooled-som", problem)
 
 
 def _grid(problem: Problem) -> dict[str, list[float]]:
@@ -75,6 +79,7 @@ def dendsom_methods() -> Iterator[Method]:
         build=Settings.strategy,
         parameters=Settings,
         defaults=_defaults,
+        tuned=_tuned,
         presets={"small": _small, "mnist": lambda _: _MNIST},
         check=Settings.check,
         grid=_grid,

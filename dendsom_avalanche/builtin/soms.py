@@ -70,7 +70,7 @@ def _defaults(learner: str, problem: Problem) -> dict[str, Any]:
     }
     if learner != "SOM":
         derived |= {"patch_size": round(math.sqrt(2 * side)), "stride": max(1, side // 10)}
-    return derived | _thesis(learner, problem) | tuned(learner.lower(), problem)
+    return derived | _thesis(learner, problem)
 
 
 def _grid(problem: Problem) -> dict[str, list[float]]:
@@ -111,9 +111,11 @@ def dendsom_methods() -> Iterator[Method]:
             build=partial(_build, learner),
             parameters=MapParameters if learner == "SOM" else PatchParameters,
             defaults=partial(_defaults, learner),
+            tuned=partial(tuned, learner.lower()),
             presets={"thesis": partial(_thesis, learner)},
             grid=_grid,
             needs_boundaries=False,
+            stored_samples=lambda strategy: strategy.classifier.quantizer_.held,
             sees_colour=lambda parameters: not parameters.grey,
             check=partial(_check if learner == "SOM" else _check_images, learner),
             devices=("cpu", "cuda"),

@@ -251,7 +251,14 @@ def new_plugin(name: Annotated[str, Argument(help="Of the method, and of its fol
 
 
 def _overrides(assignments: list[str] | None) -> dict[str, Any]:
-    return dict(map(_assignment, assignments or []))
+    overrides: dict[str, Any] = {}
+    for name, value in map(_assignment, assignments or []):
+        if overrides.setdefault(name, value) != value:
+            raise InputError(
+                f"--set gives {name} both {overrides[name]!r} and {value!r}; to try several "
+                f"values, use a grid in a suite file: grid.{name.rpartition('.')[2]} = [...]"
+            )
+    return overrides
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -19,7 +19,8 @@ def show_table(table: "tables.Table") -> None:
     from dendsom_avalanche.report.cells import ESSENTIALS, cells, footnotes
 
     is_narrow = results.width < 120 or len(table.rows[0].means) > 10
-    header, *rows = cells(table, ESSENTIALS if is_narrow else None, notes=results.width >= 140)
+    essentials = (*ESSENTIALS, "gap") if results.width >= 100 else ESSENTIALS
+    header, *rows = cells(table, essentials if is_narrow else None, notes=results.width >= 140)
     columns = [
         Column(name, overflow="fold")
         if name == "Method"

@@ -12,7 +12,8 @@ from dendsom_avalanche.api.running import Sweep
 from dendsom_avalanche.cli.display import show_table
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import plugin_files
-from dendsom_avalanche.report.tables import labels, title
+from dendsom_avalanche.report.rows import labels
+from dendsom_avalanche.report.tables import title
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.execute import Resources
 from dendsom_avalanche.runner.suite import Suite

@@ -1,22 +1,22 @@
 """Train a strategy on a stream, and test it on every task after each part."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
 from avalanche.core import SupervisedPlugin
 
-from dendsom_avalanche.experiments.footprint import measure_footprint
-from dendsom_avalanche.experiments.isolation import preserved_randomness, repeatable
-from dendsom_avalanche.metrics.continual import final_accuracy
+from dendsom_avalanche.experiments.evaluation import label_mask, predict
+from dendsom_avalanche.experiments.footprint import Footprint
+from dendsom_avalanche.experiments.isolation import repeatable
+from dendsom_avalanche.learners.archive import is_savable
+from dendsom_avalanche.metrics.continual import Evaluation, final_accuracy
 from dendsom_avalanche.records import Result
-from dendsom_avalanche.registry import Context, InputError, Method, Metric, Parameters, Part, Stream
+from dendsom_avalanche.registry import Context, InputError, Method, Metric, Parameters, Stream
 from dendsom_avalanche.strategies import make_benchmark
-
-Reader: TypeAlias = Callable[[torch.Tensor], torch.Tensor]
 
 
 def run_continual(
@@ -30,94 +30,97 @@ def run_continual(
     """A learner of this package is saved to `model_file`, if that is given."""
     if method.joint:
         stream = stream.joined(np.random.default_rng(context.seed))
-    benchmark = make_benchmark(stream)
+    benchmark, labels = make_benchmark(stream), [part.y for part in stream.test]
     rows, reads, train_seconds, test_seconds = [], 0, 0.0, 0.0
-    # Testing leaves a strategy as it was, so a test that no metric reads can be left out.
+    # Tests do not change a strategy, so those that no metric reads can be left out.
     only_last = [metric.compute for metric in metrics] == [final_accuracy]
     with repeatable(context.seed, context.device):
         strategy = method.build(parameters, context)
         for number, experience in enumerate(benchmark.train_stream, 1):
             start = _now(context.device)
-            strategy.train(experience)
+            reads += _train(strategy, experience)
             trained = _now(context.device)
-            reads += experience.source.reads  # Later reads are rehearsal, counted as storage.
             if number == len(stream.train) or not only_last:
-                given = answers(strategy, benchmark.test_stream, context.device)
-                rows.append(list(map(_accuracy, given, stream.test)))
+                predictions = _test(strategy, benchmark, stream, number, context.device)
+                rows.append(list(map(_accuracy, predictions, labels)))
             train_seconds += trained - start
             test_seconds += _now(context.device) - trained
 
-    passes = reads / context.training_samples
-    # Avalanche's loaders show a few samples twice, to balance tasks.
-    if round(passes) > 1 and not (context.steps or method.rereads):
-        raise InputError(
-            f"it read each sample {passes:.2g} times in a budget of one pass, and does not "
-            "declare rereads=True"
-        )
-    state_bytes, stored_samples = footprint(strategy, method, stream)
-    learner: Any = getattr(strategy, "classifier", None)
-    savable = type(learner).__module__.startswith("dendsom_avalanche.learners.")
-    if savable and model_file:
-        try:
-            learner.save(model_file)
-        except InputError:  # It holds a plugin's own class.
-            savable = False
+    footprint = Footprint(strategy, method, stream)
+    costs = {
+        "train_seconds": train_seconds,
+        "test_seconds": test_seconds,
+        "state_bytes": footprint.state_bytes,
+        "stored_samples": footprint.stored_samples,
+        "passes": reads / context.training_samples,
+    } | ({"buffered_samples": method.buffer(parameters)} if method.buffer else {})
+    savable = _save(getattr(strategy, "classifier", None), model_file)
     for experience in (*benchmark.train_stream, *benchmark.test_stream):
         experience.source.release()
+    evaluation = Evaluation(np.array(rows), labels, predictions)
+    class_sizes, _ = evaluation.by_class()
     return Result(
-        scores={metric.name: metric.compute(np.array(rows)) for metric in metrics},
-        costs={
-            "train_seconds": train_seconds,
-            "test_seconds": test_seconds,
-            "state_bytes": state_bytes,
-            "stored_samples": stored_samples,
-            "passes": passes,
-        }
-        | ({"buffered_samples": method.buffer(parameters)} if method.buffer else {}),
+        scores={
+            metric.name: metric.compute(evaluation if metric.takes_evaluation else np.array(rows))
+            for metric in metrics
+        },
+        costs=costs,
         accuracy_matrix=rows,
+        test_sizes=evaluation.sizes,
+        imbalance=class_sizes.max() / class_sizes.min(),
         savable=savable,
     )
+
+
+def _train(strategy: Any, experience: Any) -> int:
+    """Return how many of its samples were read to learn it. Later reads count as storage."""
+    evaluations = _EvaluationReads(experience.source)
+    strategy.plugins.append(evaluations)
+    strategy.train(experience)
+    strategy.plugins.remove(evaluations)
+    return experience.source.reads - evaluations.reads
+
+
+class _EvaluationReads(SupervisedPlugin):
+    """Counts the reads of a strategy that evaluates while it trains, as with `eval_every`."""
+
+    def __init__(self, source: Any) -> None:
+        super().__init__()
+        self._source, self.reads = source, 0
+
+    def before_eval(self, strategy: Any, **kwargs: Any) -> None:
+        self.reads -= self._source.reads
+
+    def after_eval(self, strategy: Any, **kwargs: Any) -> None:
+        self.reads += self._source.reads
+
+
+def _test(
+    strategy: Any, benchmark: Any, stream: Stream, learnt: int, device: str
+) -> list[np.ndarray]:
+    """Each task's predictions. A task whose labels are all masked is not run, and gets -1s."""
+    mask = label_mask(stream.train[:learnt], [*stream.train[learnt:], *stream.test])
+    tasks = [task for task, part in enumerate(stream.test) if mask[part.task, part.y].any()]
+    tests = [(benchmark.test_stream[task], stream.test[task]) for task in tasks]
+    found = dict(zip(tasks, predict(strategy, tests, mask, device), strict=True))
+    return [found.get(task, np.full(len(part), -1)) for task, part in enumerate(stream.test)]
+
+
+def _accuracy(predictions: np.ndarray, labels: np.ndarray) -> float:
+    return 100 * np.count_nonzero(predictions == labels) / len(labels)
+
+
+def _save(learner: Any, file: Path | None) -> bool:
+    """Return whether it can be saved."""
+    try:
+        if file and is_savable(learner):
+            learner.save(file)
+    except InputError:  # It holds a plugin's own class.
+        return False
+    return is_savable(learner)
 
 
 def _now(device: str) -> float:
     if device == "cuda":
         torch.cuda.synchronize()
     return time.perf_counter()
-
-
-def footprint(strategy: Any, method: Method, stream: Stream) -> tuple[int, int]:
-    """The bytes that a strategy keeps, and the samples: those found and those declared."""
-    size, samples = measure_footprint(strategy, stream.train[0][0].x.nbytes)
-    return size, samples + (method.stored_samples(strategy) if method.stored_samples else 0)
-
-
-class _Examiner(SupervisedPlugin):
-    def __init__(self, read: Reader) -> None:
-        super().__init__()
-        self._read = read
-        self.answers: list[list[torch.Tensor]] = []
-
-    def before_eval_exp(self, strategy: Any, **kwargs: Any) -> None:
-        self.answers.append([])
-
-    def after_eval_iteration(self, strategy: Any, **kwargs: Any) -> None:
-        # Minus infinity rules a class out, and in a task that is yet to come may rule out all.
-        if not (strategy.mb_output < torch.inf).all():
-            raise FloatingPointError("the model diverged: its outputs are NaN or infinite")
-        self.answers[-1].append(self._read(strategy.mb_output).cpu())
-
-
-def answers(
-    strategy: Any, tests: Any, device: str, read: Reader = lambda outputs: outputs.argmax(dim=1)
-) -> list[np.ndarray]:
-    """For each test experience, what `read` makes of each sample's outputs."""
-    examiner = _Examiner(read)
-    strategy.plugins.append(examiner)
-    with preserved_randomness(device):
-        strategy.eval(tests)
-    strategy.plugins.remove(examiner)
-    return [torch.cat(batches).numpy() for batches in examiner.answers]
-
-
-def _accuracy(given: np.ndarray, test: Part) -> float:
-    return 100 * np.count_nonzero(given == test.y) / len(test)

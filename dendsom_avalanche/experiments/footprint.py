@@ -1,38 +1,121 @@
-"""How much a trained strategy keeps, found by looking and not by asking."""
+"""How much a trained strategy keeps, found by looking and not only by asking."""
 
-from collections import deque
+import math
+from collections import Counter, deque
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from avalanche.benchmarks import CLExperience
+from avalanche.benchmarks import CLExperience, CLStream
 from avalanche.benchmarks.utils import AvalancheDataset
 from avalanche.training.plugins import EvaluationPlugin
 
+from dendsom_avalanche.data.images import as_floats
+from dendsom_avalanche.registry import Method, Stream
+
 # Code, logs, the benchmark itself, and the optimiser, which could be dropped between tasks.
-_NOT_STATE = (type, ModuleType, FunctionType, EvaluationPlugin, CLExperience, torch.optim.Optimizer)
+_NOT_STATE = (
+    *(type, ModuleType, FunctionType),
+    *(EvaluationPlugin, CLExperience, CLStream, torch.optim.Optimizer),
+)
+_STATISTICS_PER_CLASS = 4  # Rows such as a mean and a variance, which are no samples.
+_CHUNK_VALUES = 1 << 22
 
 
-def measure_footprint(strategy: Any, sample_bytes: int) -> tuple[int, int]:
-    """The bytes of all arrays, tensors and samples within reach, and the number of samples."""
-    size = samples = 0
+class Rows(NamedTuple):
+    """How many rows as large as a sample a strategy keeps."""
+
+    in_datasets: int
+    in_arrays: int
+    """The further training samples."""
+    unexplained: int
+
+
+class Footprint:
+    """The arrays, tensors and datasets within reach of a trained strategy."""
+
+    def __init__(self, strategy: Any, method: Method, stream: Stream) -> None:
+        self._stream, self._sample = stream, stream.train[0][0].x
+        found = list(_within_reach(strategy))
+        self._datasets = [thing for thing in found if isinstance(thing, AvalancheDataset)]
+        self._arrays = [thing for thing in found if not isinstance(thing, AvalancheDataset)]
+        self._in_datasets = sum(map(len, self._datasets))
+        self.declared = method.stored_samples(strategy) if method.stored_samples else None
+        """The method's own count of the samples that are not in datasets."""
+
+    @property
+    def state_bytes(self) -> int:
+        return sum(array.nbytes for array in self._arrays) + self._in_datasets * self._sample.nbytes
+
+    @property
+    def stored_samples(self) -> int | None:
+        """None if it declares no count, and keeps rows that may be samples in another form."""
+        if self.declared is not None:
+            return self._in_datasets + self.declared
+        classes = max(int(part.y.max()) for part in self._stream.train) + 1
+        if self.rows.unexplained > _STATISTICS_PER_CLASS * classes:
+            return None
+        return self.rows.in_datasets + self.rows.in_arrays
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Training samples are known by their values, and count once wherever they are held."""
+        if not self._datasets and not any(map(self._has_rows, self._arrays)):
+            return Rows(0, 0, 0)
+        size = self._sample.size
+        training = Counter(d for part in self._stream.train for d in _digests(part.x, size))
+        inputs = (torch.as_tensor(data[i][0]) for data in self._datasets for i in range(len(data)))
+        held = Counter(digest for x in inputs if x.numel() == size for digest in _digests(x, size))
+        repeats = sum(count - training[d] for d, count in held.items() if 0 < training[d] < count)
+
+        weights = {tuple(a.shape) for a in self._arrays if isinstance(a, torch.nn.Parameter)}
+        # Those of copies or importances of weights, perhaps flattened, and of a covariance.
+        explained = weights | {(math.prod(shape),) for shape in weights} | {(size, size)}
+        copies, unexplained = Counter[int](), 0
+        for array in filter(self._has_rows, self._arrays):
+            for digest in _digests(array, size):
+                if digest in training:
+                    copies[digest] += 1
+                else:
+                    unexplained += tuple(array.shape) not in explained
+        return Rows(self._in_datasets - repeats, (copies & (training - held)).total(), unexplained)
+
+    def _has_rows(self, array: Any) -> bool:
+        trailing = {math.prod(array.shape[axis:]) for axis in range(array.ndim)}
+        is_numeric = isinstance(array, torch.Tensor) or array.dtype.kind in "biuf"
+        is_weight = isinstance(array, torch.nn.Parameter)
+        return self._sample.size in trailing and is_numeric and not is_weight
+
+
+def _digests(array: Any, size: int) -> Iterator[int]:
+    """Of each row that is not blank, as the unused part of a buffer is. Half precision will do."""
+    rows = array.reshape(-1, size)
+    for start in range(0, len(rows), step := _CHUNK_VALUES // size + 1):
+        chunk = rows[start : start + step]
+        if not isinstance(chunk, torch.Tensor):
+            chunk = torch.tensor(as_floats(chunk).astype(np.float32))
+        chunk = (chunk / 255 if chunk.dtype == torch.uint8 else chunk).half().numpy(force=True)
+        yield from (hash(row.tobytes()) for row in chunk[chunk.view(np.uint16).any(axis=1)])
+
+
+def _within_reach(root: Any) -> Iterator[Any]:
     seen: dict[int, Any] = {}  # Holds each object, so that no id is used twice.
-    pending = [strategy]
+    pending = [root]
     while pending:
         thing = pending.pop()
         if id(thing) in seen or isinstance(thing, _NOT_STATE):
             continue
         seen[id(thing)] = thing
-        if isinstance(thing, np.ndarray | torch.Tensor):
-            size += thing.nbytes
+        if isinstance(thing, np.ndarray | torch.Tensor | AvalancheDataset):
+            yield thing
         elif isinstance(thing, bytes | bytearray):
-            size += len(thing)
+            yield np.frombuffer(thing, np.uint8)
         elif isinstance(thing, list) and thing and all(type(each) is float for each in thing):
-            size += 8 * len(thing)
-        elif isinstance(thing, AvalancheDataset):
-            samples += len(thing)
+            yield np.array(thing)
         elif isinstance(thing, dict):
             pending.extend(thing.values())
         elif isinstance(thing, list | tuple | set | deque):
@@ -40,4 +123,3 @@ def measure_footprint(strategy: Any, sample_bytes: int) -> tuple[int, int]:
         else:
             with suppress(TypeError):  # Open files and the like have no state to give.
                 pending.append(thing.__getstate__())  # Leaves out caches, as saving would.
-    return size + samples * sample_bytes, samples

@@ -3,20 +3,25 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from scipy import sparse
 
 from dendsom_avalanche.errors import InputError, one_line
-from dendsom_avalanche.files import check_format, check_size, open_npz, replacing
+from dendsom_avalanche.files import check_format, check_size, open_npz
 from dendsom_avalanche.kernels.devices import is_on_gpu, to_host
 
-FORMAT = 1
+FORMAT = 2
 MOST_BYTES = 1 << 34
 
 
-def write(path: Path, model: Any) -> None:
+def is_savable(model: Any) -> bool:
+    """Whether it is one of this package's learners. A subclass could not be loaded."""
+    return type(model).__module__.startswith(f"{__package__}.")
+
+
+def dump(model: Any, file: BinaryIO) -> None:
     arrays: dict[str, Any] = {}
 
     def encode(value: Any) -> Any:
@@ -47,12 +52,11 @@ def write(path: Path, model: Any) -> None:
         return {"array": name}
 
     tree = json.dumps(encode(model)).encode()
-    check_size(path, sum(array.nbytes for array in arrays.values()), MOST_BYTES)
-    with replacing(path) as file:
-        np.savez(file, dendsom_model=FORMAT, tree=np.frombuffer(tree, np.uint8), **arrays)
+    check_size("the model", sum(array.nbytes for array in arrays.values()), MOST_BYTES)
+    np.savez(file, dendsom_model=FORMAT, tree=np.frombuffer(tree, np.uint8), **arrays)
 
 
-def read(path: Path, make_learner: Callable[[Any], Any]) -> Any:
+def read(path: Path | BinaryIO, make_learner: Callable[[Any], Any]) -> Any:
     with open_npz(path, MOST_BYTES) as arrays:
         if "dendsom_model" not in arrays:
             raise InputError(f"{path} is not a saved model: it names no format")

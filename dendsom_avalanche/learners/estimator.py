@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.files import replacing
 from dendsom_avalanche.kernels.devices import is_on_gpu
 from dendsom_avalanche.learners import archive
 from dendsom_avalanche.learners.samples import is_plain
@@ -21,10 +22,11 @@ MOST_WEIGHTS = 1 << 28
 class Estimator(BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the parameters and all that was learnt to a file that `load_model` opens."""
-        archive.write(Path(path), self)
+        with replacing(Path(path)) as file:
+            archive.dump(self, file)
 
     def _saved(self) -> dict[str, Any]:
-        if not type(self).__module__.startswith(f"{__package__}."):
+        if not archive.is_savable(self):
             raise InputError(f"{type(self).__name__} is a subclass, which could not be loaded")
         try:
             check_is_fitted(self)

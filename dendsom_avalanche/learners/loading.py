@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from dendsom_avalanche.errors import unknown
 from dendsom_avalanche.learners import archive
@@ -15,9 +15,9 @@ _QUANTIZERS = SOM, DendSOM, RSOM, DynamicCompetitive, DynamicSOM, DynamicGNG
 _LEARNERS = {kind.__name__: kind for kind in (*_QUANTIZERS, PMIClassifier, PooledSOMClassifier)}
 
 
-def load_model(path: str | PathLike[str]) -> Any:
+def load_model(path: str | PathLike[str] | BinaryIO) -> Any:
     """The learner as it was saved, ready to carry on. Nothing in the file is run as code."""
-    return archive.read(Path(path), _make_learner)
+    return archive.read(Path(path) if isinstance(path, str | PathLike) else path, _make_learner)
 
 
 def _make_learner(saved: dict[str, Any]) -> Any:

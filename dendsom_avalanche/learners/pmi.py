@@ -39,6 +39,7 @@ class PMIClassifier(StreamClassifier):
     quantizer_ : the trained quantizer.
     hits_ : each task's `HitMatrix`, under None for samples without a task.
     classes_ : all labels so far, sorted.
+    tasks_ : the tasks that were trained; None stands for samples without one.
 
     Examples
     --------
@@ -96,7 +97,7 @@ class PMIClassifier(StreamClassifier):
         smoothing = parameters.number("smoothing", self.smoothing, least=0)
         searches = self._trained().search_chunks(X)
         tasks = check_tasks(task, X)
-        check_trained(tasks, list(self.hits_))
+        check_trained(tasks, self.tasks_)
         matrices: dict[Any, HitMatrix] = {None: self._pooled_hits()} if task is None else self.hits_
         for rows, winners in searches:
             scores = np.full((len(winners), len(self.classes_)), -np.inf)
@@ -153,6 +154,10 @@ class PMIClassifier(StreamClassifier):
                 f"quantizer must be one of this package's learners, not {self.quantizer!r}"
             )
         return self.quantizer
+
+    @property
+    def tasks_(self) -> list[int | None]:
+        return list(self.hits_)
 
     @property
     def n_features_in_(self) -> int:

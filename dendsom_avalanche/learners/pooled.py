@@ -101,6 +101,11 @@ class PooledSOMClassifier(StreamClassifier):
         check_is_fitted(self)
         return len(self._model.images)
 
+    @property
+    def tasks_(self) -> list[int | None]:
+        """The tasks that were trained; None stands for samples without one."""
+        return list(dict.fromkeys(task for task, _ in self._groups))
+
     def check_settings(self, sample_shape: tuple[int, ...], fitted: Fields | None = None) -> Design:
         """Raise if the parameters do not suit samples of this shape. Allocates nothing."""
         if 0 in sample_shape:
@@ -154,8 +159,8 @@ class PooledSOMClassifier(StreamClassifier):
     def _scores(self, X: Any, task: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self)
         samples, _ = self._check(X, afresh=False)
-        tasks, trained = check_tasks(task, X), list(dict.fromkeys(t for t, _ in self._groups))
-        check_trained(tasks, trained)
+        tasks = check_tasks(task, X)
+        check_trained(tasks, self.tasks_)
         columns = np.searchsorted(self.classes_, [label for _, label in self._groups])
         for rows, images in self._chunks(samples):
             by_group = self._model.scores(images, self.ridge)

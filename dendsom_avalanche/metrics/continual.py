@@ -1,25 +1,66 @@
-"""Measures of the accuracy matrix, where `matrix[i, j]` is task j's accuracy after part i.
+"""Measures of a run. In the accuracy matrix, `matrix[i, j]` is task j's accuracy after part i.
 
-Tasks weigh alike, whatever their size. A measure that needs a row for each task is None for
-joint training, and one about earlier tasks is None where there is only one.
+A measure that needs a row for each task is None for joint training, and one about earlier tasks is
+None where there is only one.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
 
-def final_accuracy(matrix: np.ndarray) -> float:
-    """The mean over all tasks, at the end."""
-    return float(matrix[-1].mean())
+@dataclass(frozen=True)
+class Evaluation:
+    """What the tests of a run found."""
+
+    matrix: np.ndarray
+    """The accuracies in percent."""
+    labels: list[np.ndarray]
+    """For each task, those of its test samples."""
+    predictions: list[np.ndarray]
+    """For each task, those at the end of the stream."""
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(map(len, self.labels))
+
+    def by_class(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each class of each task: its test samples, and those predicted right at the end."""
+        samples, right = [], []
+        for labels, predictions in zip(self.labels, self.predictions, strict=True):
+            _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+            samples.append(counts)
+            right.append(np.bincount(classes, predictions == labels))
+        return np.concatenate(samples), np.concatenate(right)
 
 
-def average_accuracy(matrix: np.ndarray) -> float | None:
-    """The mean over the tasks seen so far, averaged over the ends of all tasks.
+def final_accuracy(evaluation: Evaluation) -> float:
+    """The share of all test samples that are predicted right at the end."""
+    samples, right = evaluation.by_class()
+    return float(100 * right.sum() / samples.sum())
+
+
+def balanced_accuracy(evaluation: Evaluation) -> float:
+    """The mean of the classes' accuracies at the end."""
+    samples, right = evaluation.by_class()
+    return float(100 * np.mean(right / samples))
+
+
+def average_accuracy(evaluation: Evaluation) -> float | None:
+    """The accuracy on the samples of the tasks seen so far, averaged over the ends of all tasks.
 
     A task-free stream has one column, which is averaged over the scoring points.
     """
+    matrix = evaluation.matrix
     if matrix.shape[1] > 1 and not _has_row_per_task(matrix):
         return None
-    return float(np.mean([row[: seen + 1].mean() for seen, row in enumerate(matrix)]))
+    return float(accuracy_so_far(matrix, evaluation.sizes).mean())
+
+
+def accuracy_so_far(matrix: np.ndarray, sizes: list[int]) -> np.ndarray:
+    """After each part, on the tasks up to it. Without their `sizes`, tasks weigh alike."""
+    weights = np.tri(*matrix.shape) * (sizes or 1)
+    return np.average(matrix, axis=1, weights=weights)
 
 
 def forgetting(matrix: np.ndarray) -> float | None:

@@ -2,6 +2,7 @@
 
 from dendsom_avalanche.data import Dataset, Part, Stream
 from dendsom_avalanche.errors import InputError, Unsuitable
+from dendsom_avalanche.metrics.continual import Evaluation
 from dendsom_avalanche.registry.declarations import (
     BUDGET_BATCH,
     SCENARIOS,
@@ -27,6 +28,7 @@ __all__ = [
     "Context",
     "Dataset",
     "DatasetSource",
+    "Evaluation",
     "InputError",
     "Method",
     "Metric",

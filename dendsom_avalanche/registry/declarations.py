@@ -99,8 +99,10 @@ class Contender(Declaration):
     parameters: type[Parameters] = Parameters
     defaults: Callable[[Problem], Mapping[str, Any]] = _no_defaults
     """Defaults that depend on the problem. They override those of `parameters`."""
+    tuned: Callable[[Problem], Mapping[str, Any]] = _no_defaults
+    """Defaults that a search chose on this very data. They override `defaults`, and rows say so."""
     presets: Mapping[str, Callable[[Problem], Mapping[str, Any]]] = field(default_factory=dict)
-    """Named settings that a suite can ask for. They override `defaults`."""
+    """Named settings that a suite can ask for. They override all defaults."""
     grid: Grid | Callable[[Problem], Grid] = field(default_factory=dict)
     """The values worth trying on validation data, or a function that gives them."""
     check: Callable[[Any, Problem], object] | None = None
@@ -110,9 +112,12 @@ class Contender(Declaration):
     """Add "cuda" if `build` follows `context.device`. Otherwise it runs on the CPU, as recorded."""
     citation: str = ""
     bound: bool = False
-    """Whether it is a yardstick that stands outside the ranking."""
+    """Whether it is a reference, such as joint training, that stands outside the ranking."""
     on_request: bool = False
     """Whether a suite that names no methods leaves it out."""
+
+    def defaults_for(self, problem: Problem) -> dict[str, Any]:
+        return {**self.defaults(problem), **self.tuned(problem)}
 
     def grid_for(self, problem: Problem) -> Grid:
         return self.grid(problem) if callable(self.grid) else self.grid
@@ -130,7 +135,7 @@ class Method(Contender):
     joint: bool = False
     """Whether it gets all tasks at once."""
     stored_samples: Callable[[Any], int] | None = None
-    """Count the samples that a trained strategy keeps outside Avalanche datasets."""
+    """Count the samples that a trained strategy keeps outside Avalanche datasets, in any form."""
     buffer: Callable[[Any], int] | None = None
     """From the parameters: the samples that it holds for a while, as for a warm-up, and drops."""
     follows_steps: bool = False
@@ -138,7 +143,7 @@ class Method(Contender):
     needs_boundaries: bool = True
     """Whether it must be told where tasks end. If so, task-free streams skip it."""
     rereads: bool = False
-    """Whether it reads a task's samples again, other than to take more steps on them."""
+    """Whether it reads a task's samples again. Rows also say so if that was measured."""
     sees_colour: bool | Callable[[Any], bool] = True
     """Whether it uses an image's colours, or a function of the parameters that tells."""
 
@@ -182,5 +187,7 @@ class Protocol(Declaration):
 
 @dataclass(frozen=True, kw_only=True)
 class Metric(Declaration):
-    compute: Callable[[np.ndarray], float | None]
+    compute: Callable[[Any], float | None]
     """Takes the accuracy matrix in percent. None means that it is not defined for this run."""
+    takes_evaluation: bool = False
+    """Whether `compute` takes an `Evaluation`, which also has the labels and final predictions."""

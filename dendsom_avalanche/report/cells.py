@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection
 
-from dendsom_avalanche.report.tables import Row, Table
+from dendsom_avalanche.report.rows import TUNED_DEFAULTS, Row
+from dendsom_avalanche.report.tables import Table, has_earlier_scoring
 
 
 def _size(size: float) -> str:
@@ -15,6 +16,7 @@ def _duration(seconds: float) -> str:
 
 COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "accuracy": ("Accuracy", "{:.2f}".format),
+    "balanced_accuracy": ("Balanced", "{:.2f}".format),
     "average_accuracy": ("Average", "{:.2f}".format),
     "forgetting": ("Forgetting", "{:z.2f}".format),
     "backward_transfer": ("Transfer", "{:z.2f}".format),
@@ -40,6 +42,7 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
 }
 ESSENTIALS = (
     "accuracy",
+    "balanced_accuracy",
     "forgetting",
     "purity",
     "mse",
@@ -49,11 +52,13 @@ ESSENTIALS = (
     "stored_samples",
 )
 
-PUBLISHED = (*ESSENTIALS, "buffered_samples", "passes")
+PUBLISHED = (*ESSENTIALS, "gap", "buffered_samples", "passes")
 NEAR = "≈"
+_UNEVEN = 1.5  # The largest class over the smallest, beyond which accuracy alone can mislead.
 
 _MEANINGS = {
-    "accuracy": "Accuracy is the final mean over tasks in percent.",
+    "accuracy": "Accuracy is the share of all test samples that are right at the end, in percent.",
+    "balanced_accuracy": "Balanced is the mean over the classes, which are uneven.",
     "average_accuracy": "Average is the mean along the stream.",
     "forgetting": "Forgetting is how far earlier tasks fell from their best.",
     "backward_transfer": "Transfer is backward transfer.",
@@ -64,6 +69,10 @@ _MEANINGS = {
     "quantization_error": "Distance is the mean distance to the prototype.",
     "calinski_harabasz": "CH is Calinski-Harabasz, and DB is Davies-Bouldin.",
 }
+_EARLIER_SCORING = (
+    'In a table marked "mean over tasks", each task weighs alike in place of each sample, and a '
+    "plugin's predictions were not limited to the task."
+)
 _TRAITS = {
     "boundaries": "boundaries is a method that must be told where tasks end",
     "rereads": "rereads is one that goes over a task's samples again",
@@ -71,42 +80,52 @@ _TRAITS = {
 }
 
 
-def legend(tables: list[Table], only: Collection[str] = COLUMNS) -> str:
-    rows = [row for table in tables for row in table.rows]
-    shown = {name for row in rows for name in (*row.means, *row.entry.traits)}
-    traits = "; ".join(text for name, text in _TRAITS.items() if name in shown)
+def legend(tables: list[Table], only: Collection[str] | None = None) -> str:
+    shown = {name for table in tables for name in _measures(table, only)}
+    held = {trait for table in tables for row in table.rows for trait in row.traits}
+    traits = "; ".join(text for name, text in _TRAITS.items() if name in held)
+    earlier = any(has_earlier_scoring(table.setting) for table in tables)
     return " ".join(
         [
-            *(text for name, text in _MEANINGS.items() if name in shown and name in only),
+            *(text for name, text in _MEANINGS.items() if name in shown),
+            *[_EARLIER_SCORING] * earlier,
             *[f"Under Notes, {traits}."] * bool(traits),
             "Figures are means over seeds, and ± gives a 95% interval. A dash is a measure that is "
-            "not defined. Bounds, incomplete rows, and those marked untuned or replaced have no "
-            f"rank. {NEAR} marks a row that a paired t-test over seeds, at 5% with Holm's "
-            "correction, cannot tell from the first. With one seed there is no test.",
+            "not defined. A row that is incomplete, or has a reason in place of a number, has no "
+            "rank. Gap is a row's score less the first row's, paired by seed. "
+            f"{NEAR} marks a row that a paired t-test, at 5% with Holm's correction and for "
+            "accuracies on their logits, cannot tell from the first. One seed allows no test.",
         ]
     )
 
 
 def cells(table: Table, only: Collection[str] | None = None, notes: bool = True) -> list[list[str]]:
-    """The header, and then each row. `only` chooses among the built-in measures."""
-    present = dict.fromkeys(name for row in table.rows for name in row.means)
-    names = [name for name in {**COLUMNS, **present} if name in present]
-    names = [name for name in names if only is None or name in only or name not in COLUMNS]
+    """The header, and then each row. `only` chooses among the built-in measures and "gap"."""
     columns = [["#", *map(_place, table.rows)], ["Method", *(row.label for row in table.rows)]]
-    for name in names or ["Result"]:
+    for name in _measures(table, only) or ["Result"]:
         first = len(columns) == 2
         values = (
             _measure(table, row, name) if row.means else status(row) * first for row in table.rows
         )
         columns.append([COLUMNS[name][0] if name in COLUMNS else name, *values])
+        if first and (only is None or "gap" in only) and any(row.gap for row in table.rows):
+            columns.append(["Gap", *(_gap(row, name) for row in table.rows)])
         if first and any(row.reported is not None for row in table.rows):
             columns.append(
                 ["Reported", *(f"{r.reported:.2f}" if r.reported else "" for r in table.rows)]
             )
     columns.append(["Seeds", *map(_seeds, table.rows)])
-    if notes and any(row.entry.traits for row in table.rows):
-        columns.append(["Notes", *(", ".join(row.entry.traits) for row in table.rows)])
+    if notes and any(row.traits for row in table.rows):
+        columns.append(["Notes", *(", ".join(row.traits) for row in table.rows)])
     return list(map(list, zip(*columns, strict=True)))
+
+
+def _measures(table: Table, only: Collection[str] | None) -> list[str]:
+    present = dict.fromkeys(name for row in table.rows for name in row.means)
+    if all(result.imbalance <= _UNEVEN for row in table.rows for result in row.results.values()):
+        present.pop("balanced_accuracy", None)
+    names = [name for name in {**COLUMNS, **present} if name in present]
+    return [name for name in names if only is None or name in only or name not in COLUMNS]
 
 
 def footnotes(table: Table) -> list[str]:
@@ -114,7 +133,16 @@ def footnotes(table: Table) -> list[str]:
     if len(machines := table.machines) > 1:
         named = "; ".join(f"[{number}] {name}" for number, name in enumerate(machines, 1))
         notes.append(f"Times from different machines cannot be compared: {named}")
+    if any(row.entry.tuned_defaults for row in table.rows):
+        notes.append(
+            f"{TUNED_DEFAULTS} has defaults that were tuned on this dataset; --tune searches every "
+            "method alike"
+        )
     for row in table.rows:
+        if row.has_unknown_memory:
+            notes.append(
+                f"{row.label} keeps rows that may be samples, and declares no stored_samples"
+            )
         if row.means and not row.machine:
             notes.append(f"{row.label} has no times, since its seeds ran on different machines")
         notes += [
@@ -140,11 +168,19 @@ def _seeds(row: Row) -> str:
     return str(row.seeds) if row.means else f"{row.seeds} of {row.planned_seeds}"
 
 
+def _format_of(name: str) -> Callable[[float], str]:
+    return COLUMNS[name][1] if name in COLUMNS else "{:.4g}".format
+
+
+def _gap(row: Row, name: str) -> str:
+    return " ± ".join(map(_format_of(name), row.gap or ()))
+
+
 def _measure(table: Table, row: Row, name: str) -> str:
     mean, margin = row.means.get(name), row.margins.get(name)
     if mean is None:
-        return "-"
-    show = COLUMNS[name][1] if name in COLUMNS else "{:.4g}".format
+        return "unknown" if name == "stored_samples" and row.has_unknown_memory else "-"
+    show = _format_of(name)
     if name in ("accuracy", "purity") and margin is not None:
         return f"{show(mean)} ± {show(margin)}"
     if name.endswith("_seconds") and row.machine and len(table.machines) > 1:

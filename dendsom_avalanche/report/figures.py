@@ -7,11 +7,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, LogLocator
 
+from dendsom_avalanche.metrics.continual import accuracy_so_far
+from dendsom_avalanche.records import Result
 from dendsom_avalanche.report.drawing import PALETTE, literal
 from dendsom_avalanche.report.labels import spread_labels
-from dendsom_avalanche.report.tables import Row, Table
+from dendsom_avalanche.report.rows import Row
+from dendsom_avalanche.report.tables import Table
 
-_KINDS = {"stores no samples": PALETTE[0], "stores samples": PALETTE[1], "bound": "0.45"}
+_KINDS = {"stores no samples": PALETTE[0], "stores samples": PALETTE[1], "reference": "0.45"}
 
 
 def draw_table(table: Table) -> Figure:
@@ -61,26 +64,29 @@ def _draw_stream(panel: Any, rows: list[Row]) -> None:
     for row, colour in zip(best, PALETTE, strict=False):
         _draw_curve(panel, row, color=colour, marker=".")
     for row, dashes in zip((r for r in rows if r.entry.bound), ("--", ":"), strict=False):
-        _draw_curve(panel, row, color=_KINDS["bound"], linestyle=dashes)
+        _draw_curve(panel, row, color=_KINDS["reference"], linestyle=dashes)
     panel.xaxis.get_major_locator().set_params(integer=True)
     panel.legend(loc="upper center", **_below(3))
 
 
 def _draw_curve(panel: Any, row: Row, **style: Any) -> None:
-    matrix = np.mean([result.accuracy_matrix for result in row.results.values()], axis=0)
+    curve = np.mean(list(map(_accuracy_so_far, row.results.values())), axis=0)
     label = literal(row.label if len(row.label) < 24 else row.entry.method)
-    if len(matrix) == 1:  # Joint training.
-        panel.axhline(matrix.mean(), label=label, **style)
-        return
-    so_far = [after[:learnt].mean() for learnt, after in enumerate(matrix, 1)]
-    panel.plot(range(1, len(matrix) + 1), so_far, label=label, **style)
+    if len(curve) == 1:  # Joint training.
+        panel.axhline(row.lead, label=label, **style)
+    else:
+        panel.plot(range(1, len(curve) + 1), curve, label=label, **style)
+
+
+def _accuracy_so_far(result: Result) -> np.ndarray:
+    return accuracy_so_far(np.array(result.accuracy_matrix), result.test_sizes)
 
 
 def _draw_costs(panel: Any, rows: list[Row], cost: str, unit: float) -> None:
     for row in reversed(rows):  # The leaders lie on top.
         if value := row.means.get(cost):
             stores = "stores samples" if row.means.get("stored_samples") else "stores no samples"
-            colour = _KINDS["bound" if row.entry.bound else stores]
+            colour = _KINDS["reference" if row.entry.bound else stores]
             place = value / unit, row.lead
             panel.plot(*place, "o", color=colour, markersize=13 if row.rank else 7, mec="white")
             if row.rank:

@@ -5,11 +5,12 @@ from collections import defaultdict
 
 from dendsom_avalanche.report.cells import NEAR, status
 from dendsom_avalanche.report.formats import escape, markdown_table
-from dendsom_avalanche.report.tables import Row, Table, scenario_title
+from dendsom_avalanche.report.rows import Row, short_label
+from dendsom_avalanche.report.tables import Table, conditions_title, scenario_title
 
 
 def overview(tables: list[Table]) -> list[str]:
-    """A row for each method, in the order of the fullest table."""
+    """A row for each method and setting, in the order of the fullest table."""
     if not (tables := _main_tables(tables)):
         return []
     columns = list(map(_current_rows, tables))
@@ -19,12 +20,12 @@ def overview(tables: list[Table]) -> list[str]:
     rows = [["Method", *_distinct(tables, list(map(short_title, tables)))]]
     for name in sorted(bounds, key=bounds.__getitem__):
         summaries = (_summary(column.get(name)) for column in columns)
-        rows.append([name + " (bound)" * bounds[name], *summaries])
-    untuned = any(_is_bracketed(row) for column in columns for row in column.values())
+        rows.append([name + " (reference)" * bounds[name], *summaries])
+    unranked = any(_is_bracketed(row) for column in columns for row in column.values())
     return [
         markdown_table(rows, 0),
         f"Final accuracy in percent. ★ leads its column, and {NEAR} cannot be told from it. "
-        + "Figures in brackets are not tuned, and so not ranked. " * untuned
+        + "Figures in brackets are not ranked, and their tables say why. " * unranked
         + "A dash has no runs.",
     ]
 
@@ -42,14 +43,18 @@ def contents(tables: list[Table]) -> str:
         groups[_benchmark(table)].append(table)
     lines = []
     for benchmark, members in groups.items():
-        names = _distinct(members, [scenario_title(table.setting) for table in members])
+        names = _distinct(members, list(map(_variant, members)))
         links = (f"[{escape(n)}](#{_anchor(t)})" for n, t in zip(names, members, strict=True))
         lines.append(f"- Tables of {escape(benchmark)}: {', '.join(links)}")
     return "\n".join(lines)
 
 
 def short_title(table: Table) -> str:
-    return f"{_benchmark(table)} {scenario_title(table.setting)}"
+    return f"{_benchmark(table)} {_variant(table)}"
+
+
+def _variant(table: Table) -> str:
+    return scenario_title(table.setting) + conditions_title(table.conditions)
 
 
 def _benchmark(table: Table) -> str:
@@ -69,9 +74,11 @@ def _anchor(table: Table) -> str:
 
 
 def _current_rows(table: Table) -> dict[str, Row]:
-    """By method, in the table's order."""
-    current = {row.entry.method: row for row in sorted(table.rows, key=lambda r: r.recency)}
-    return {row.entry.method: row for row in table.rows if current[row.entry.method] is row}
+    """In the table's order, by method and by any changes that its title does not state."""
+    names = [short_label(row.entry, omit=table.conditions) for row in table.rows]
+    named = list(zip(names, table.rows, strict=True))
+    current = dict(sorted(named, key=lambda pair: pair[1].recency))
+    return {name: row for name, row in named if current[name] is row}
 
 
 def _is_bracketed(row: Row) -> bool:

@@ -12,6 +12,7 @@ from dendsom_avalanche.report.drawing import as_bytes
 from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section
 from dendsom_avalanche.report.overview import contents, overview, short_title
+from dendsom_avalanche.report.rows import short_label
 from dendsom_avalanche.report.tables import Table, make_tables
 
 MARK = "<!-- Made by `dendsom publish` from records/ and page.toml. Edits here are lost. -->"
@@ -98,8 +99,8 @@ def _shorten_labels(table: Table) -> None:
     methods = [row.entry.method for row in table.rows]
     for row in table.rows:
         entry = row.entry
-        if entry.search and {*entry.changed} <= {*entry.search.grid}:
-            row.label = entry.method if methods.count(entry.method) == 1 else row.label
+        if entry.search and methods.count(entry.method) == 1:
+            row.label = short_label(entry)
 
 
 def _add_reported(table: Table, reported: list[Reported]) -> list[str]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from scipy.special import stdtr, stdtrit
+from scipy.special import logit, stdtr, stdtrit
 
 LEVEL = 0.05
 
@@ -16,9 +16,20 @@ def margin(values: Sequence[float]) -> float | None:
     return float(stdtrit(len(values) - 1, 1 - LEVEL / 2) * _standard_error(values))
 
 
+def accuracy_logit(percent: float, samples: int) -> float:
+    """On this scale, seeds vary as much near 100% as elsewhere. Half a sample keeps it finite."""
+    half = 0.5 / samples
+    return float(logit(min(max(percent / 100, half), 1 - half)))
+
+
+def paired_gaps(one: Mapping[int, float], other: Mapping[int, float]) -> list[float]:
+    """On the seeds that both have. A seed gives both the same stream."""
+    return [one[seed] - other[seed] for seed in sorted(one.keys() & other.keys())]
+
+
 def paired_p_value(one: Mapping[int, float], other: Mapping[int, float]) -> float | None:
-    """Student's two-sided test on the seeds that both have. A seed gives both the same stream."""
-    gaps = [one[seed] - other[seed] for seed in one.keys() & other.keys()]
+    """Student's two-sided test."""
+    gaps = paired_gaps(one, other)
     if len(gaps) < 2:
         return None
     if not (error := _standard_error(gaps)):

@@ -5,7 +5,15 @@ from typing import Any
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
 from dendsom_avalanche.records import Entry, Search
-from dendsom_avalanche.registry import Contender, Method, PluginFile, Problem, Protocol, installed
+from dendsom_avalanche.registry import (
+    Contender,
+    Method,
+    PluginFile,
+    Problem,
+    Protocol,
+    Stream,
+    installed,
+)
 from dendsom_avalanche.registry.loading import Catalogue
 from dendsom_avalanche.runner.suite import MethodChoice, Suite, is_plugin_file
 
@@ -60,16 +68,21 @@ def with_declared_grid(choice: MethodChoice, method: Contender, problem: Problem
     return choice.model_copy(update={"grid": choice.grid or free})
 
 
-def check_suitable(method: Contender, protocol: Protocol, problem: Problem) -> None:
+def check_suitable(method: Contender, protocol: Protocol, problem: Problem, stream: Stream) -> None:
     if problem.scenario not in method.scenarios:
         raise Unsuitable(f"its scenarios are {', '.join(method.scenarios)}")
     if isinstance(method, Method):
-        if problem.outputs == {"task": problem.tasks, "domain": 1}.get(problem.scenario):
-            raise Unsuitable("each task has one class, so there is only one answer to give")
+        if problem.scenario != "class" and _has_task_of_one_class(stream, protocol):
+            raise Unsuitable("a task has one class, and so only one answer; choose fewer --tasks")
         if problem.steps and not method.follows_steps:
             raise Unsuitable("it learns in one pass, and the budget is one of steps")
         if protocol.task_free and method.needs_boundaries:
             raise Unsuitable("it needs task boundaries, and this stream has none")
+
+
+def _has_task_of_one_class(stream: Stream, protocol: Protocol) -> bool:
+    tasks = stream.test if protocol.task_free else stream.train
+    return any(part.y.min() == part.y.max() for part in tasks)
 
 
 def make_entry(
@@ -80,7 +93,7 @@ def make_entry(
     search: Search | None = None,
     candidate: bool = False,
 ) -> Entry:
-    defaults = dict(method.defaults(problem))
+    defaults = method.defaults_for(problem)
     from_preset = method.presets[preset](problem) if preset and preset in method.presets else {}
     parameters = method.parameters.parse({**defaults, **from_preset, **values}, method.name)
     if method.check:
@@ -92,11 +105,13 @@ def make_entry(
             raise InputError(f"{method.name} on {problem.dataset}: {error}") from error
     resolved = parameters.model_dump(mode="json")
     usual = method.parameters.parse(defaults, method.name).model_dump(mode="json")
+    given = {*from_preset, *values}
     return Entry(
         method=method.name,
         version=method.version,
         parameters=resolved,
         changed=[name for name in resolved if resolved[name] != usual[name]],
+        tuned_defaults=[name for name in method.tuned(problem) if name not in given],
         bound=method.bound,
         traits=method.traits(parameters),
         search=search,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
 from dendsom_avalanche.kernels.devices import resolve_device, why_no_gpu
-from dendsom_avalanche.records import Entry, Run, Search, Setting
+from dendsom_avalanche.records import SCORING, Entry, Run, Search, Setting
 from dendsom_avalanche.registry import Dataset, Protocol, installed
 from dendsom_avalanche.runner.datasets import Datasets, public_name
 from dendsom_avalanche.runner.entries import (
@@ -23,7 +23,13 @@ from dendsom_avalanche.runner.suite import MethodChoice, Suite
 from dendsom_avalanche.runner.tuning import Contest, Place, Winners
 
 MOST_RUNS = 1_000_000
-STANDARD_METRICS = ["accuracy", "average_accuracy", "forgetting", "backward_transfer"]
+STANDARD_METRICS = [
+    "accuracy",
+    "balanced_accuracy",
+    "average_accuracy",
+    "forgetting",
+    "backward_transfer",
+]
 
 
 class Entrant(NamedTuple):
@@ -85,12 +91,13 @@ def make_plan(
         if setting.scenario == scenarios[0]:
             plan.datasets[setting.fingerprint] = dataset
             plan.remarks += [f"{setting.dataset}: {remark}" for remark in dataset.remarks]
-        problem = describe(setting, make_stream(setting, 0, dataset))
+        stream = make_stream(setting, 0, dataset)
+        problem = describe(setting, stream)
         rows: dict[str, tuple[Entry, str]] = {}
         for number, choice in enumerate(choices):
             method, place = contenders[choice.name], Place(name, problem.scenario, number)
             try:
-                check_suitable(method, protocol, problem)
+                check_suitable(method, protocol, problem, stream)
                 with contenders.calling(method.name):
                     if searching:
                         choice = with_declared_grid(choice, method, problem)
@@ -201,5 +208,6 @@ def _settings(
                 protocol=protocol.name,
                 options=protocol.parameters.parse(options, protocol.name).model_dump(mode="json"),
                 steps=suite.budget,
+                scoring=1 if protocol.clustering else SCORING,
             )
             yield name, dataset, setting

@@ -2,11 +2,12 @@
 
 import gc
 import json
+import logging
 import re
 import secrets
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -16,7 +17,9 @@ from dendsom_avalanche.files import check_format, replacing
 from dendsom_avalanche.records import Record, Run, canonical, newest
 from dendsom_avalanche.runner.machine import describe_machine
 
-FORMAT = 1
+FORMAT = 2
+
+_log = logging.getLogger(__name__)
 
 
 class Store:
@@ -91,45 +94,58 @@ def read_records(places: Iterable[Path]) -> Iterator[Record]:
         if not place.exists():
             raise InputError(f"{place} does not exist")
         for path in _files_below(place) if place.is_dir() else [place]:
-            yield from _read_file(path)
+            yield from _read_file(path, is_named=path == place)
 
 
 def _files_below(folder: Path) -> list[Path]:
     return sorted(folder.rglob("[!.]*.jsonl"))
 
 
-def _read_file(path: Path) -> list[Record]:
+def _read_file(path: Path, is_named: bool = False) -> list[Record]:
     # Records have no cycles, and the collector's looking for some would take most of the time.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return list(_parse(path))
+        return list(_parse(path, is_named))
     finally:
         if was_collecting:
             gc.enable()
 
 
-def _parse(path: Path) -> Iterator[Record]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
-        header: dict[str, Any] = {}
-        for position, (number, line) in enumerate(lines):
+def _parse(path: Path, is_named: bool) -> Iterator[Record]:
+    """Files may have been joined, so any line can be a header. A damaged line costs only itself."""
+    header, damaged = None, []
+    with path.open(encoding="utf-8", errors="replace") as file:
+        for number, line in enumerate(file, 1):
             try:
-                content = Record.model_validate_json(line) if position else json.loads(line)
-            except ValueError as error:
-                if not line.endswith("\n"):  # The writer was killed, or is still at work.
-                    return
-                raise InputError(f"{path}, line {number}: not a valid record") from error
-            if position:
-                vars(content)["machine"] = header  # Shared, and far cheaper than a copy.
-                yield content
+                record = Record.model_validate_json(line)
+            except ValueError:
+                record = None
+            if record and header:
+                vars(record)["machine"] = header  # Shared, and far cheaper than a copy.
+                yield record
+            elif found := _header_in(line):
+                check_format(path, found["dendsom_records"], FORMAT)
+                header = found
+            elif not line.strip() or not line.endswith("\n"):
+                continue  # The writer was killed, or is still at work.
+            elif header:
+                damaged.append(number)
+            elif is_named:
+                raise InputError(f"{path} is not a file of records: its first line names no format")
             else:
-                header = _checked_header(content, path)
+                _log.warning("warning: skipping %s, which is not a file of records", path)
+                return
+    if damaged:
+        lines = f"line {damaged[0]}" + (f" and {len(damaged) - 1:,} more" if damaged[1:] else "")
+        _log.warning("warning: %s, %s: skipping what is not a valid record", path, lines)
 
 
-def _checked_header(header: Any, path: Path) -> dict[str, Any]:
-    found = header.get("dendsom_records") if isinstance(header, dict) else None
-    if found is None:
-        raise InputError(f"{path} is not a file of records: its first line names no format")
-    check_format(path, found, FORMAT)
-    return header
+def _header_in(line: str) -> dict[str, Any] | None:
+    """It may follow a byte-order mark, or the unfinished last line of the file before it."""
+    end = line.rfind('"dendsom_records"')
+    for start in (brace.start() for brace in re.finditer("{", line[: max(end, 0)])):
+        with suppress(ValueError):
+            if "dendsom_records" in (header := json.loads(line[start:])):
+                return header
+    return None

@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from dendsom_avalanche.data.own import Reading
 from dendsom_avalanche.errors import InputError
@@ -17,6 +17,7 @@ from dendsom_avalanche.runner.grid import Axis, spread
 
 BUDGETS = {"one-pass": None, "papers": 2000}
 MOST_STEPS = 1_000_000
+_ADDING_UP = "plugins", "metrics", "ignore_columns"
 
 
 def _listed(value: Any) -> list[Any]:
@@ -34,6 +35,12 @@ class MethodChoice(Parameters):
     name: str
     parameters: dict[str, Any] = Field(default_factory=dict)
     grid: dict[str, Axis] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _set_once(self) -> Self:
+        if both := sorted(self.parameters.keys() & self.grid.keys()):
+            raise InputError(f"{self.name} has {both[0]} both in its parameters and in its grid")
+        return self
 
     @property
     def size(self) -> int:
@@ -122,13 +129,15 @@ def is_plugin_file(name: str) -> bool:
 def load_suite(
     path: Path | None, flags: Mapping[str, Any], protocol_flags: Mapping[str, Any]
 ) -> Suite:
-    """The suite in a file, if any, with each flag that was given in place of the file's value."""
+    """The suite in a file, if any. A flag replaces the file's value, or adds to `_ADDING_UP`."""
     try:
         content = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the suite {path}: {error}") from error
     suite = _seen_from(path.parent, Suite.parse(content, "suite")) if path else Suite()
     values = dict(suite) | _given(flags)
+    for name in _ADDING_UP:
+        values[name] = list(dict.fromkeys(getattr(suite, name) + _listed(values[name])))
     # The file's options are those of its own protocol.
     same_protocol = protocol_flags.get("name") in (None, suite.protocol.name or "split")
     protocol = (dict(suite.protocol) if same_protocol else {}) | _given(protocol_flags)

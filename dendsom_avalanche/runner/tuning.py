@@ -38,17 +38,21 @@ Winners: TypeAlias = dict[Place, Winner]
 
 
 def choose(contests: dict[Place, Contest], records: Iterable[Record]) -> Winners:
-    """The best mean score wins, and of equals the first. A setting with a failed seed cannot."""
+    """The best mean score wins, and of equals the first. A setting with a failed seed cannot.
+
+    One that takes too many passes to be ranked wins only if all do.
+    """
     latest, winners = newest(records), {}
     for place, contest in contests.items():
         finishers = []
         for values, entry in contest.candidates:
             row = contest.setting.identity, entry.identity
-            scores = [_score(latest.get((*row, seed))) for seed in range(contest.seeds)]
-            if len(known := [score for score in scores if score is not None]) == contest.seeds:
-                finishers.append((fmean(known), entry.method, values))
+            found = [latest.get((*row, seed)) for seed in range(contest.seeds)]
+            if len(known := [s for s in map(_score, found) if s is not None]) == contest.seeds:
+                can_rank = not any(record and record.is_over_budget for record in found)
+                finishers.append((can_rank, fmean(known), entry.method, values))
         if finishers:
-            score, method, values = max(finishers, key=lambda finisher: finisher[0])
+            _, score, method, values = max(finishers, key=lambda finisher: finisher[:2])
             tried = len(contest.candidates)
             search = Search(
                 grid=contest.choice.grid,

@@ -3,23 +3,56 @@
 Avalanche's loaders fetch one sample at a time, which is slower than the kernels that they feed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 import torch
+from avalanche.benchmarks.utils import AvalancheDataset
 from avalanche.training.templates import SupervisedTemplate
+from torch.utils.data import DataLoader
 
 from dendsom_avalanche.data.images import as_floats
 from dendsom_avalanche.strategies.benchmark import source_of
 
+_LOADER_OPTIONS = "num_workers", "pin_memory", "persistent_workers", "drop_last"
+
 
 class Samples(Protocol):
-    """Whatever can give the samples, answers and task labels of some rows."""
+    """Whatever can give the fields of some rows: inputs, labels, and any others."""
 
     def __len__(self) -> int: ...
 
     def read(self, rows: slice | np.ndarray) -> list[np.ndarray]: ...
+
+
+class DatasetSamples:
+    """Any Avalanche dataset as `Samples`, with its transforms."""
+
+    def __init__(self, dataset: AvalancheDataset) -> None:
+        self._dataset = dataset
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def read(self, rows: slice | np.ndarray) -> list[np.ndarray]:
+        indices = range(len(self))[rows] if isinstance(rows, slice) else rows.tolist()
+        batch = self._dataset.collate_fn([self._dataset[index] for index in indices])
+        return [field.numpy(force=True) for field in batch]
+
+
+def samples_of(experience: Any, dataset: AvalancheDataset) -> Samples:
+    """`dataset`, read from the experience's arrays if those are what it holds."""
+    return source_of(experience, dataset) or DatasetSamples(dataset)
+
+
+def task_labels_of(batch: Sequence[torch.Tensor], dataset: AvalancheDataset) -> torch.Tensor:
+    """The task labels in a minibatch of `dataset`, or zeros if it has none."""
+    # A sample ends with these attributes. Avalanche has no public way to list them.
+    fields = [name for name, field in dataset._data_attributes.items() if field.use_in_getitem]
+    if "targets_task_labels" not in fields:
+        return torch.zeros_like(batch[1])
+    return batch[fields.index("targets_task_labels") - len(fields)]
 
 
 class Minibatches:
@@ -56,32 +89,45 @@ class ArrayFedTemplate(SupervisedTemplate):
     """Avalanche's supervised loop, fed from arrays unless a plugin has replaced the dataset."""
 
     _raw_pixels = False
-    _as_adapted: Any = None
+    _shuffler: torch.Generator | None = None  # For other datasets; by default the global one.
+    adapted_dataset: Any
     dataloader: Iterable[Any]
 
+    @property
+    def mb_task_id(self) -> torch.Tensor:
+        """Avalanche's is the minibatch's last field, whatever that holds."""
+        return task_labels_of(self.mbatch, self.adapted_dataset)
+
     def train_dataset_adaptation(self, **kwargs: Any) -> None:
-        super().train_dataset_adaptation(**kwargs)
-        self._as_adapted = self.adapted_dataset
+        self.adapted_dataset = self._with_transforms("train")
 
     def eval_dataset_adaptation(self, **kwargs: Any) -> None:
-        super().eval_dataset_adaptation(**kwargs)
-        self._as_adapted = self.adapted_dataset
+        self.adapted_dataset = self._with_transforms("eval")
 
     def make_train_dataloader(self, shuffle: bool = True, **kwargs: Any) -> None:
         if not self._feed_arrays(self.train_mb_size, shuffle):
-            self.make_foreign_train_dataloader(shuffle=shuffle, **kwargs)
+            # Avalanche's loader shows some samples twice, to balance tasks.
+            self.dataloader = DataLoader(
+                self.adapted_dataset,
+                batch_size=self.train_mb_size,
+                shuffle=shuffle,
+                generator=self._shuffler,
+                collate_fn=self.adapted_dataset.collate_fn,
+                **{name: kwargs[name] for name in _LOADER_OPTIONS if name in kwargs},
+            )
 
     def make_eval_dataloader(self, **kwargs: Any) -> None:
         if not self._feed_arrays(self.eval_mb_size, shuffle=False):
             super().make_eval_dataloader(**kwargs)
 
-    def make_foreign_train_dataloader(self, **kwargs: Any) -> None:
-        super().make_train_dataloader(**kwargs)
+    def _with_transforms(self, group: str) -> AvalancheDataset:
+        """Our own datasets have none, and are not copied, so that `source_of` knows them."""
+        dataset = self.experience.dataset
+        return dataset if source_of(self.experience, dataset) else dataset.with_transforms(group)
 
     def _feed_arrays(self, size: int, shuffle: bool) -> bool:
-        source, untouched = source_of(self.experience), self.adapted_dataset is self._as_adapted
-        self._as_adapted = None
-        if source is None or not untouched:
+        source = source_of(self.experience, self.adapted_dataset)
+        if source is None:
             return False
         self.dataloader = Minibatches(source, size, reshuffle=shuffle, raw_pixels=self._raw_pixels)
         return True

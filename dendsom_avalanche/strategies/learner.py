@@ -1,6 +1,6 @@
 """Any classifier with `partial_fit` as an Avalanche strategy."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +9,10 @@ import torch
 from avalanche.evaluation.metrics import accuracy_metrics
 from avalanche.logging import InteractiveLogger
 from avalanche.training.plugins import EvaluationPlugin
-from torch.utils.data import DataLoader
 
 from dendsom_avalanche.strategies.classifier_module import ClassifierModule
 from dendsom_avalanche.strategies.feeding import ArrayFedTemplate
+from dendsom_avalanche.strategies.labels import tasks_and_labels, whole_stream
 
 
 def _accuracy_on_screen() -> EvaluationPlugin:
@@ -23,9 +23,9 @@ def _accuracy_on_screen() -> EvaluationPlugin:
 class LearnerStrategy(ArrayFedTemplate):
     """Train a classifier on an Avalanche benchmark, without gradients.
 
-    The classifier learns in place. It gets `task=` if its `partial_fit` takes one; otherwise it
-    gets `classes=` if it takes that, and its answers are limited to the classes of a sample's
-    task. It gets flat rows of floats, unless it has a true attribute `takes_images`.
+    The classifier learns in place, and keeps what it knew. It gets `task=` if its `partial_fit`
+    takes one, and otherwise `classes=` if it takes that. Its predictions are limited to the classes
+    of a sample's task. It gets flat rows of floats, unless it has a true attribute `takes_images`.
 
     Parameters
     ----------
@@ -71,6 +71,7 @@ class LearnerStrategy(ArrayFedTemplate):
             peval_mode=peval_mode,
         )
         self._shuffler = torch.Generator().manual_seed(seed)
+        self._surveyed: dict[bool, Any] = {}  # For training and for testing, the latest stream.
 
     @property
     def classifier(self) -> Any:
@@ -92,25 +93,26 @@ class LearnerStrategy(ArrayFedTemplate):
         return self.criterion()
 
     def forward(self) -> torch.Tensor:
-        return self.model(self.mbatch[0], self._task_labels(), min_width=int(self.mb_y.max()) + 1)
+        return self.model(self.mbatch[0], self.mb_task_id, min_width=int(self.mb_y.max()) + 1)
 
     def make_optimizer(self, **kwargs: Any) -> None:
         """There is none."""
 
-    def make_foreign_train_dataloader(self, **kwargs: Any) -> None:
-        # Avalanche's loader would show some samples twice, to balance tasks.
-        self.dataloader = DataLoader(
-            self.adapted_dataset,
-            batch_size=self.train_mb_size,
-            shuffle=kwargs["shuffle"],
-            generator=self._shuffler,
-            collate_fn=self.adapted_dataset.collate_fn,
-            num_workers=kwargs.get("num_workers", 0),
-        )
+    def check_model_and_optimizer(self, **kwargs: Any) -> None:
+        self.model_adaptation()  # Avalanche's does so only at the boundaries of tasks.
+
+    def model_adaptation(self, model: Any = None) -> Any:
+        """Tell the model the labels of the whole stream, or failing that of this experience."""
+        stream, to_learn = whole_stream(self.experience), self.is_training
+        if stream is None or stream is not self._surveyed.get(to_learn):
+            must_know = to_learn and self.model.needs_classes
+            datasets = [experience.dataset for experience in stream or [self.experience]]
+            pairs = (pair for data in datasets for pair in tasks_and_labels(data, must_know))
+            self.model.expect(pairs, to_learn)
+            self._surveyed[to_learn] = stream
+        return self.model
 
     def training_epoch(self, **kwargs: Any) -> None:
-        if self.model.needs_survey:
-            self.model.survey(_tasks_and_labels(self.experience))
         for minibatch in self.dataloader:
             if self._stop_training:
                 break
@@ -121,13 +123,10 @@ class LearnerStrategy(ArrayFedTemplate):
             self._before_forward(**kwargs)
             self._after_forward(**kwargs)
             self._before_update(**kwargs)
-            self.model.learn(self.mbatch[0], self.mb_y, self._task_labels())
+            self.model.learn(self.mbatch[0], self.mb_y, self.mb_task_id)
             self._forget_outputs()
             self._after_update(**kwargs)
             self._after_training_iteration(**kwargs)
-
-    def _task_labels(self) -> torch.Tensor:
-        return self.mb_task_id if len(self.mbatch) > 2 else torch.zeros_like(self.mb_y)
 
     def _forget_outputs(self) -> None:
         self.__dict__.pop("mb_output", None)
@@ -136,13 +135,3 @@ class LearnerStrategy(ArrayFedTemplate):
 
 # Avalanche warns of any positional argument to a strategy; this one's is meant.
 LearnerStrategy.__init__ = LearnerStrategy.__init__.__wrapped__  # type: ignore[method-assign, attr-defined]
-
-
-def _tasks_and_labels(experience: Any) -> Iterator[tuple[int, int]]:
-    """The (task, label) of every sample in the stream that an experience comes from."""
-    origin = getattr(experience, "origin_experience", None) or experience
-    stream = origin.origin_stream
-    for other in stream if hasattr(stream, "__len__") else [origin]:
-        labels = other.dataset.targets
-        tasks = getattr(other.dataset, "targets_task_labels", [0] * len(labels))
-        yield from zip(map(int, tasks), map(int, labels), strict=True)

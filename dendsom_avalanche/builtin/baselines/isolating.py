@@ -1,7 +1,7 @@
 """The baselines that keep tasks apart in different weights."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
@@ -24,14 +24,17 @@ class CWR(Training):
     def plugins(self, model: Any, context: Context) -> list[Any]:
         from dendsom_avalanche.strategies.baselines.cwr import CopyWeights
 
-        return [CopyWeights(centred=False, freeze=True)]
+        return [CopyWeights(centring=None, freeze=True)]
 
 
 class CWRPlus(Training):
+    centring: Literal["task", "seen"] = "task"
+    """Whose mean is taken off a task's rows: their own, or that of all rows so far."""
+
     def plugins(self, model: Any, context: Context) -> list[Any]:
         from dendsom_avalanche.strategies.baselines.cwr import CopyWeights
 
-        return [CopyWeights(centred=True, freeze=True)]
+        return [CopyWeights(centring=self.centring, freeze=True)]
 
 
 class CWRStar(Training):
@@ -45,7 +48,7 @@ class CWRStar(Training):
         return [CWRStarPlugin(model, "head")]
 
 
-class AR1(Training):
+class AR1(CWRPlus):
     strength: NonNegativeFloat = 20
     damping: PositiveFloat = 0.1
     cap: PositiveFloat = 0.01
@@ -55,7 +58,7 @@ class AR1(Training):
         from dendsom_avalanche.strategies.baselines.si import CorrectedSI
 
         si = CorrectedSI(self.strength, self.damping, self.cap, excluded=["head"])
-        return [CopyWeights(centred=True, freeze=False), si]
+        return [CopyWeights(centring=self.centring, freeze=False), si]
 
 
 class SOMLP(Adam):
@@ -119,6 +122,8 @@ METHODS = [
         "cwr+",
         "CWR with centred rows that start from 0",
         CWRPlus,
+        under_steps={"centring": "seen"},
+        version=2,
         scenarios=_CLASS_IL,
         citation="Maltoni and Lomonaco, 2019",
     ),
@@ -134,6 +139,8 @@ METHODS = [
         "CWR+ with synaptic intelligence on the body",
         AR1,
         grid={"strength": [20, 2000, 200_000]},
+        under_steps={"centring": "seen"},
+        version=2,
         scenarios=_CLASS_IL,
         citation="Maltoni and Lomonaco, 2019",
     ),

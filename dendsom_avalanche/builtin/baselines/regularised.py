@@ -1,4 +1,4 @@
-"""The two bounds, and the baselines that add a penalty to the loss."""
+"""The two references, and the baselines that add a penalty to the loss."""
 
 from dataclasses import replace
 from typing import Any
@@ -56,10 +56,10 @@ class LwF(Training):
 
 
 METHODS = [
-    baseline("naive", "Fine-tuning: the lower bound", Training, bound=True, needs_boundaries=False),
+    baseline("naive", "Fine-tuning: a reference", Training, bound=True, needs_boundaries=False),
     baseline(
         "joint",
-        "All tasks at once: the upper bound",
+        "All tasks at once: a reference",
         Joint,
         bound=True,
         joint=True,
@@ -96,7 +96,7 @@ METHODS = [
         "Learning without forgetting",
         LwF,
         grid={"strength": [0.3, 1, 3]},
-        version=2,
+        version=3,
         citation="Li and Hoiem, 2016",
     ),
 ]

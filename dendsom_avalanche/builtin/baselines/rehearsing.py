@@ -39,7 +39,7 @@ class AGEM(Rehearsal):
 
 
 class GDumb(Rehearsal):
-    epochs: PositiveInt = 10
+    epochs: PositiveInt = 128
     """Passes over the memory before each test, unless the budget is one of steps."""
 
     def plugins(self, model: Any, context: Context) -> list[Any]:
@@ -107,6 +107,8 @@ METHODS = [
         "gdumb",
         "Learning afresh from a balanced store of samples",
         GDumb,
+        grid={"epochs": [16, 64, 256]},
+        version=2,
         needs_boundaries=False,
         citation="Prabhu, Torr and Dokania, 2020",
     ),
@@ -115,6 +117,7 @@ METHODS = [
         "Rehearsal of stored samples and their old outputs",
         DER,
         grid={"alpha": [0.01, 0.1, 0.5]},
+        version=2,
         needs_boundaries=False,
         stored_samples=_in_reservoir,
         citation="Buzzega et al., 2020",

@@ -102,7 +102,7 @@ def baseline(
     `grid` has three values of the method's own main parameter. `under_steps` has the settings for
     a budget of steps, where a tuple is the values in Task-IL, Domain-IL and Class-IL.
     """
-    defaults = partial(_defaults, name, parameters, under_steps or {})
+    defaults = partial(_defaults, parameters, under_steps or {})
     return Method(
         name=name,
         summary=summary,
@@ -110,19 +110,20 @@ def baseline(
         build=parameters.strategy,
         check=parameters.check,
         defaults=defaults,
+        tuned=lambda problem: {} if problem.steps else tuned(name, problem),
         grid=partial(_grid, parameters, grid or {}, defaults),
         follows_steps=True,
         devices=("cpu", "cuda"),
         on_request=name not in _USUAL,
-        **details,
+        **{"stored_samples": lambda _: 0} | details,  # Beside those in datasets.
     )
 
 
 def _defaults(
-    name: str, parameters: type[Adam], under_steps: Mapping[str, Any], problem: Problem
+    parameters: type[Adam], under_steps: Mapping[str, Any], problem: Problem
 ) -> dict[str, Any]:
     if not problem.steps:
-        return parameters.usual(problem) | tuned(name, problem)
+        return parameters.usual(problem)
     return parameters.usual(problem) | {
         key: value[SCENARIOS.index(problem.scenario)] if isinstance(value, tuple) else value
         for key, value in under_steps.items()
@@ -132,10 +133,11 @@ def _defaults(
 def _grid(
     parameters: type[Adam], own: Mapping[str, Sequence[Any]], defaults: Any, problem: Problem
 ) -> Mapping[str, Sequence[Any]]:
-    """Twelve settings for one pass. A budget of steps fixes the batch."""
+    """Twelve settings for one pass. A budget of steps fixes the batch and the epochs."""
     if problem.steps and (strength := defaults(problem).get("strength")):
         return {"strength": [strength * factor for factor in (0.01, 0.1, 1, 10, 100)]}
     if problem.steps:
+        own = {name: values for name, values in own.items() if name != "epochs"}
         return own or {"learning_rate": [3e-4, 1e-3, 3e-3]}
     size = max(parameters.usual(problem)["batch_size"], 16)
     if own:

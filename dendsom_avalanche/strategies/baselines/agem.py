@@ -7,6 +7,7 @@ from avalanche.benchmarks.utils import concat_datasets
 from avalanche.training.plugins import AGEMPlugin
 
 from dendsom_avalanche.strategies.baselines.memory import Memory
+from dendsom_avalanche.strategies.feeding import task_labels_of
 
 
 class BatchedAGEM(AGEMPlugin):
@@ -29,7 +30,8 @@ class BatchedAGEM(AGEMPlugin):
             self.reference_gradients /= self.reference_gradients.abs().max().clamp(min=1e-30)
 
     def sample_from_memory(self) -> list[torch.Tensor]:
-        return self._memory.draw(*self._batch)
+        batch = self._memory.draw(*self._batch)
+        return [*batch[:2], task_labels_of(batch, self.buffers[0])]
 
     def after_training_exp(self, strategy: Any, **kwargs: Any) -> None:
         super().after_training_exp(strategy, **kwargs)

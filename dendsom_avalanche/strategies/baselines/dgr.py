@@ -56,7 +56,7 @@ class GenerativeReplay(SupervisedPlugin):
         self.generator, self._temperature = generator, temperature
 
     def before_training_exp(self, strategy: Any, **kwargs: Any) -> None:
-        self._teacher = deepcopy(strategy.model)
+        self._teacher = deepcopy(strategy.model).eval()
         self.generator.begin_task()
 
     def before_backward(self, strategy: Any, **kwargs: Any) -> None:

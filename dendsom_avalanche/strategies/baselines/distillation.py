@@ -12,11 +12,12 @@ def imitation_loss(
     teacher: Network,
     x: torch.Tensor,
     temperature: float | None,
+    mean_over_classes: bool = False,
 ) -> torch.Tensor:
     """How far the student's `logits` for `x` are from the teacher's, averaged over its heads.
 
     Without a temperature the target is the teacher's best answer. Classes that the teacher never
-    learnt have a target of 0.
+    learnt have a target of 0. A head's loss is the sum over its classes, or else their mean.
     """
     with torch.no_grad():
         taught = teacher.logits(x)
@@ -25,7 +26,8 @@ def imitation_loss(
         outputs = student.answers(logits / softening, task)
         scores = teacher.answers(taught / softening, task)
         targets = scores.softmax(dim=1) if temperature else scores.argmax(dim=1)
-        losses.append(cross_entropy(outputs, targets))
+        classes = student.answers.trained[task].sum() if mean_over_classes else 1
+        losses.append(cross_entropy(outputs, targets) / classes)
     return softening**2 * torch.stack(losses).mean()
 
 

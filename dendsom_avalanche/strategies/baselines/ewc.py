@@ -5,18 +5,17 @@ from typing import Any
 import torch
 from avalanche.training.plugins import EWCPlugin
 from avalanche.training.utils import zerolike_params_dict
-from torch import nn
 
-from dendsom_avalanche.strategies.baselines.dense import linear
-from dendsom_avalanche.strategies.feeding import Minibatches
+from dendsom_avalanche.strategies.baselines.fisher import squared_gradients
+from dendsom_avalanche.strategies.baselines.models import evaluating
+from dendsom_avalanche.strategies.feeding import Minibatches, samples_of, task_labels_of
 
 
 class PerSampleEWC(EWCPlugin):
     """Avalanche's EWC, with a Fisher information that squares each sample's gradient.
 
     Avalanche squares a minibatch's mean gradient, which is far smaller and depends on the size of
-    the minibatch. Models must consist of linear and convolutional layers, each applied once.
-    A `decay` makes it online EWC.
+    the minibatch. A `decay` makes it online EWC.
     """
 
     def __init__(self, strength: float, decay: float | None = None) -> None:
@@ -27,59 +26,27 @@ class PerSampleEWC(EWCPlugin):
 
     @torch.no_grad()
     def after_backward(self, strategy: Any, **kwargs: Any) -> None:
-        for task, anchors in self.saved_params.items():
-            for name, weights in strategy.model.named_parameters():
+        for name, weights in strategy.model.named_parameters():
+            if weights.grad is None:  # Frozen, or not used.
+                continue
+            for task, anchors in self.saved_params.items():
                 importance, move = self.importances[task][name].data, weights - anchors[name].data
                 weights.grad.addcmul_(importance, move, value=2 * self.ewc_lambda)
 
     def after_training_exp(self, strategy: Any, **kwargs: Any) -> None:
-        self._batches = Minibatches(strategy.experience.source, 128)
+        self._strategy = strategy
         super().after_training_exp(strategy, **kwargs)
-        del self._batches
+        del self._strategy
 
-    def compute_importances(
-        self,
-        model: Any,
-        criterion: Any,
-        optimizer: Any,
-        dataset: Any,
-        device: Any,
-        *_: Any,
-        **__: Any,
-    ) -> dict[str, Any]:
-        importances = zerolike_params_dict(model)
-        sums = {parameter: importances[name].data for name, parameter in model.named_parameters()}
-        passes: dict[Any, tuple[torch.Tensor, torch.Tensor]] = {}
-
-        def remember(layer: Any, inputs: Any, output: torch.Tensor) -> None:
-            passes[layer] = inputs[0].detach(), output
-
-        layers = [module for module in model.modules() if list(module.parameters(recurse=False))]
-        hooks = [layer.register_forward_hook(remember) for layer in layers]
-        try:
-            for x, y, tasks in self._batches:
-                outputs = model(x.to(device), tasks.to(device))
-                loss = nn.functional.cross_entropy(outputs, y.to(device), reduction="sum")
-                errors = torch.autograd.grad(loss, [output for _, output in passes.values()])
-                for (layer, (inputs, _output)), error in zip(passes.items(), errors, strict=True):
-                    weight, bias = _squared_gradients(layer, inputs, error)
-                    sums[layer.weight] += weight / len(dataset)
-                    if layer.bias is not None:
-                        sums[layer.bias] += bias / len(dataset)
-        finally:
-            for hook in hooks:
-                hook.remove()
+    def compute_importances(self, model: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        """On the samples that were learnt. Avalanche passes the experience's own dataset."""
+        strategy, importances = self._strategy, zerolike_params_dict(model)
+        dataset = strategy.adapted_dataset
+        sums = {weights: importances[name].data for name, weights in model.named_parameters()}
+        with evaluating(model.modules()):
+            for batch in Minibatches(samples_of(strategy.experience, dataset), 128):
+                fields = *batch[:2], task_labels_of(batch, dataset)
+                x, y, tasks = (field.to(strategy.device) for field in fields)
+                for weights, squares in squared_gradients(model, x, y, tasks).items():
+                    sums[weights] += squares / len(dataset)
         return importances
-
-
-def _squared_gradients(
-    layer: Any, inputs: torch.Tensor, errors: torch.Tensor
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Each sample's gradient of the weight and of the bias, squared and summed over the samples."""
-    if isinstance(layer, nn.Linear):  # The gradient is the outer product of error and input.
-        return linear(errors.square().T, inputs.square().T), errors.square().sum(dim=0)
-    patches = nn.functional.unfold(
-        inputs, layer.kernel_size, layer.dilation, layer.padding, layer.stride
-    )
-    weight = (errors.flatten(2) @ patches.mT).square().sum(dim=0)
-    return weight.view_as(layer.weight), errors.sum(dim=(2, 3)).square().sum(dim=0)

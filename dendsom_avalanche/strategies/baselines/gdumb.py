@@ -5,6 +5,7 @@ from typing import Any
 from avalanche.training.plugins import GDumbPlugin
 
 from dendsom_avalanche.strategies.baselines.memory import Memory
+from dendsom_avalanche.strategies.baselines.models import reinitialise
 
 
 class InPlaceGDumb(GDumbPlugin):
@@ -18,13 +19,16 @@ class InPlaceGDumb(GDumbPlugin):
         self._epochs = epochs
 
     def before_train_dataset_adaptation(self, strategy: Any, **kwargs: Any) -> None:
-        for layer in strategy.model.modules():
-            if hasattr(layer, "reset_parameters"):
-                layer.reset_parameters()
+        reinitialise(strategy.model)
         strategy.optimizer.state.clear()
 
+    def after_train_dataset_adaptation(self, strategy: Any, **kwargs: Any) -> None:
+        """Avalanche's stores from the experience, whatever another plugin has made of it."""
+        self.storage_policy.update_from_dataset(strategy.adapted_dataset, strategy)
+        strategy.adapted_dataset = self.storage_policy.buffer
+
     def before_training_exp(self, strategy: Any, **kwargs: Any) -> None:
-        strategy.feed(Memory.of(self.storage_policy.buffer), self._epochs)
+        strategy.feed(Memory.of(strategy.adapted_dataset), self._epochs)
 
     def before_eval_dataset_adaptation(self, strategy: Any, **kwargs: Any) -> None:
         """The networks do not grow."""

@@ -1,5 +1,6 @@
 """Incremental classifier and representation learning, iCaRL (Rebuffi et al., 2017)."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from avalanche.training.losses import ICaRLLossPlugin
 from torch.nn.functional import normalize
 
 from dendsom_avalanche.strategies.baselines.memory import Memory
-from dendsom_avalanche.strategies.feeding import Minibatches, Samples
+from dendsom_avalanche.strategies.baselines.models import evaluating
+from dendsom_avalanche.strategies.feeding import Minibatches, Samples, samples_of
 
 
 class SoftenedLoss(ICaRLLossPlugin):
@@ -29,6 +31,11 @@ class SoftenedLoss(ICaRLLossPlugin):
         if self.old_logits is not None:
             self.old_logits /= self._temperature
 
+    def after_training_exp(self, strategy: Any, **kwargs: Any) -> None:
+        """Avalanche's needs `targets`, and leaves the teacher in training mode."""
+        self.old_model = deepcopy(strategy.model).eval()
+        self.old_classes = strategy.model.answers.trained.any(dim=0).nonzero().flatten().tolist()
+
 
 class Exemplars(SupervisedPlugin):
     """iCaRL's memory and its nearest-mean answers.
@@ -45,10 +52,11 @@ class Exemplars(SupervisedPlugin):
 
     def before_training_exp(self, strategy: Any, **kwargs: Any) -> None:
         if self.by_class:
-            strategy.feed(_Union([strategy.experience.source, *self.by_class.values()]), passes=1)
+            new = samples_of(strategy.experience, strategy.adapted_dataset)
+            strategy.feed(_Union([new, *self.by_class.values()]))
 
     def after_training_exp(self, strategy: Any, **kwargs: Any) -> None:
-        new = Memory(strategy.experience.source.read(slice(None)))
+        new = Memory(samples_of(strategy.experience, strategy.adapted_dataset).read(slice(None)))
         features, answers = _features(strategy, new), new.read(slice(None))[1]
         classes = np.unique(answers).tolist()
         share = self._memory // len({*self.by_class, *classes})
@@ -83,7 +91,9 @@ def herd(features: torch.Tensor, count: int) -> list[int]:
 @torch.no_grad()
 def _features(strategy: Any, samples: Samples) -> torch.Tensor:
     batches = Minibatches(samples, strategy.eval_mb_size)
-    return normalize(torch.cat([strategy.model.body(x.to(strategy.device)) for x, *_ in batches]))
+    with evaluating(strategy.model.modules()):
+        features = [strategy.model.body(x.to(strategy.device)) for x, *_ in batches]
+    return normalize(torch.cat(features))
 
 
 class _Union:

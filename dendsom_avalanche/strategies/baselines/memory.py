@@ -20,7 +20,7 @@ class Memory:
         """The contents of one of Avalanche's buffers, if it has any."""
         if not len(dataset):
             return None
-        [whole] = DataLoader(dataset, batch_size=len(dataset))
+        [whole] = DataLoader(dataset, batch_size=len(dataset), collate_fn=dataset.collate_fn)
         return cls([column.numpy() for column in whole])
 
     def __len__(self) -> int:

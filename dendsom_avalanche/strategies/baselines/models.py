@@ -1,6 +1,8 @@
 """The networks that the gradient baselines share."""
 
 import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -11,6 +13,32 @@ from dendsom_avalanche.strategies.baselines.dense import Dense
 from dendsom_avalanche.strategies.classifier_module import RULED_OUT
 
 HIDDEN = 400
+BATCH_NORMS = nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d
+
+
+@contextmanager
+def evaluating(modules: Iterable[nn.Module]) -> Iterator[None]:
+    """Put some modules in evaluation mode for a while, without their children."""
+    training = [module for module in modules if module.training]
+    for module in training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True
+
+
+@torch.no_grad()
+def reinitialise(model: nn.Module) -> None:
+    """Reset each layer in place. Frozen weights stay, and so do a frozen layer's statistics."""
+    frozen = [(values, values.clone()) for values in model.parameters() if not values.requires_grad]
+    for layer in model.modules():
+        trainable = [values.requires_grad for values in layer.parameters()]
+        if (reset := getattr(layer, "reset_parameters", None)) and any(trainable or [True]):
+            reset()
+    for values, before in frozen:
+        values.copy_(before)
 
 
 def perceptron(inputs: int, hidden: int) -> nn.Sequential:
@@ -80,10 +108,18 @@ class Network(MultiTaskModule):
 
     def logits(self, x: torch.Tensor) -> torch.Tensor:
         """All outputs, whether they can be the answer or not."""
-        return self.head(self.body(x))
+        if len(x) > 1:
+            return self.head(self.body(x))
+        # An experience may end in a batch of one, which has no statistics of its own.
+        with evaluating(layer for layer in self.modules() if isinstance(layer, BATCH_NORMS)):
+            return self.head(self.body(x))
 
-    def forward(self, x: torch.Tensor, task_labels: torch.Tensor | int = 0) -> torch.Tensor:
-        return self.answers(self.logits(x), task_labels)
+    def forward(self, x: torch.Tensor, task_labels: torch.Tensor | int | None = 0) -> Any:
+        """With None, each trained task's outputs by its label, as in any `MultiTaskModule`."""
+        logits = self.logits(x)
+        if task_labels is None:
+            return {task: self.answers(logits, task) for task in self.answers.tasks}
+        return self.answers(logits, task_labels)
 
     def adaptation(self, experience: Any) -> None:
         """Nothing: answers are admitted as they come, so that no look ahead is needed."""

@@ -11,20 +11,31 @@ import torch
 from avalanche.core import SupervisedPlugin
 from torch.nn.functional import cross_entropy, mse_loss
 
+from dendsom_avalanche.data.images import as_floats
 from dendsom_avalanche.strategies.baselines.memory import Memory
 
 
 class Reservoir(Memory):
-    """A uniform sample of all that it has been offered (Vitter, 1985)."""
+    """A uniform sample of all that it has been offered (Vitter, 1985).
 
-    def __init__(self, size: int) -> None:
+    With `as_bytes`, it keeps inputs as pixels of one byte for as long as that loses nothing.
+    """
+
+    def __init__(self, size: int, as_bytes: bool = False) -> None:
         super().__init__([])
-        self._size, self._offered = size, 0
+        self._size, self._offered, self._as_bytes = size, 0, as_bytes
 
     def __len__(self) -> int:
         return min(self._size, self._offered)
 
     def offer(self, columns: list[np.ndarray]) -> None:
+        if self._as_bytes:
+            pixels = np.rint(columns[0].clip(0, 1) * 255).astype(np.uint8)
+            self._as_bytes = np.array_equal(as_floats(pixels), columns[0])
+            if self._as_bytes:
+                columns = [pixels, *columns[1:]]
+            elif self._columns:
+                self._columns[0] = as_floats(self._columns[0])
         self._columns = self._columns or [
             np.zeros((self._size, *column.shape[1:]), column.dtype) for column in columns
         ]
@@ -42,29 +53,25 @@ class OnlineReplay(SupervisedPlugin):
 
     def __init__(self, memory: int, as_bytes: bool) -> None:
         super().__init__()
-        self.reservoir, self._as_bytes = Reservoir(memory), as_bytes
+        self.reservoir = Reservoir(memory, as_bytes)
 
     def before_backward(self, strategy: Any, **kwargs: Any) -> None:
         if self.reservoir:
-            x, *stored = self.reservoir.draw(strategy.train_mb_size, strategy.device)
-            strategy.loss += self.loss(strategy.model, strategy.model.logits(x), *stored)
-        columns = [column.numpy(force=True) for column in self.to_store(strategy)]
-        if self._as_bytes:
-            columns[0] = np.rint(columns[0] * 255).astype(np.uint8)
-        self.reservoir.offer(columns)
+            strategy.loss += self.loss(strategy)
+        self.reservoir.offer([column.numpy(force=True) for column in self.to_store(strategy)])
 
     def to_store(self, strategy: Any) -> list[torch.Tensor]:
-        return strategy.mbatch
+        return [strategy.mb_x, strategy.mb_y, strategy.mb_task_id]
 
-    def loss(self, model: Any, logits: torch.Tensor, *stored: torch.Tensor) -> torch.Tensor:
-        y, tasks, *_ = stored
-        return cross_entropy(model.answers(logits, tasks), y)
+    def loss(self, strategy: Any) -> torch.Tensor:
+        x, y, tasks = self.reservoir.draw(strategy.train_mb_size, strategy.device)
+        return cross_entropy(strategy.model(x, tasks), y)
 
 
 class DarkReplay(OnlineReplay):
-    """Holds stored samples to their outputs of that time by `alpha`, and their labels by `beta`.
+    """Holds one stored batch to its logits of that time by `alpha`, and another to its labels.
 
-    Outputs are stored and compared before any are ruled out, so several heads are no obstacle.
+    Logits are stored and compared before they are masked, so it works with several heads.
     """
 
     def __init__(self, memory: int, as_bytes: bool, alpha: float, beta: float) -> None:
@@ -72,8 +79,11 @@ class DarkReplay(OnlineReplay):
         self._alpha, self._beta = alpha, beta
 
     def to_store(self, strategy: Any) -> list[torch.Tensor]:
-        return [*strategy.mbatch, strategy.mb_logits]
+        return [*super().to_store(strategy), strategy.mb_logits]
 
-    def loss(self, model: Any, logits: torch.Tensor, *stored: torch.Tensor) -> torch.Tensor:
-        labelled = super().loss(model, logits, *stored)
-        return self._alpha * mse_loss(logits, stored[-1]) + self._beta * labelled
+    def loss(self, strategy: Any) -> torch.Tensor:
+        model, batch = strategy.model, (strategy.train_mb_size, strategy.device)
+        x, _, _, logits = self.reservoir.draw(*batch)
+        distillation = mse_loss(model.logits(x), logits)
+        x, y, tasks, _ = self.reservoir.draw(*batch)
+        return self._alpha * distillation + self._beta * cross_entropy(model(x, tasks), y)

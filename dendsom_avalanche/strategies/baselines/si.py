@@ -21,7 +21,7 @@ class CorrectedSI(SynapticIntelligencePlugin):
     ) -> None:
         super().__init__(strength, eps=damping, excluded_parameters=excluded)
         self._strength, self._cap = strength, cap
-        self._tracked: list[tuple[Any, ...]] = []
+        self._tracked: dict[str, tuple[Any, ...]] = {}
 
     def before_training_exp(self, strategy: Any, **kwargs: Any) -> None:
         super().before_training_exp(strategy, **kwargs)
@@ -30,7 +30,7 @@ class CorrectedSI(SynapticIntelligencePlugin):
             anchors[name].data = anchors[name].data.clone()
             stored = anchors, importances, self.syn_data["trajectory"]
             views = [each[name].data.to(weights.device).view_as(weights) for each in stored]
-            self._tracked.append((weights, weights.detach().clone(), *views))
+            self._tracked[name] = weights, weights.detach().clone(), *views
 
     def before_training_iteration(self, strategy: Any, **kwargs: Any) -> None:
         """The weights before a step are kept from the step before."""
@@ -40,21 +40,21 @@ class CorrectedSI(SynapticIntelligencePlugin):
 
     @torch.no_grad()
     def after_backward(self, strategy: Any, **kwargs: Any) -> None:
-        for weights, _, anchor, importance, _ in self._tracked:
-            weights.grad.addcmul_(importance, weights - anchor, value=self._strength)
+        for weights, _, anchor, importance, _ in self._tracked.values():
+            if weights.grad is not None:  # It is None if this step did not use them.
+                weights.grad.addcmul_(importance, weights - anchor, value=self._strength)
 
     @torch.no_grad()
     def after_training_iteration(self, strategy: Any, **kwargs: Any) -> None:
-        for weights, previous, _, _, path in self._tracked:
-            path.addcmul_(weights.grad, previous.sub_(weights), value=-1)
-            previous.copy_(weights)
+        for weights, previous, _, _, path in self._tracked.values():
+            if weights.grad is not None:
+                path.addcmul_(weights.grad, previous.sub_(weights), value=-1)
+                previous.copy_(weights)
 
     def after_training_exp(self, strategy: Any, **kwargs: Any) -> None:
-        for stored, (*_, path) in zip(
-            self.syn_data["trajectory"].values(), self._tracked, strict=True
-        ):
-            stored.data = path.flatten().cpu()
-        self._tracked = []
+        for name, (*_, path) in self._tracked.items():
+            self.syn_data["trajectory"][name].data = path.flatten().cpu()
+        self._tracked = {}
         self.update_ewc_data(
             strategy.model,
             self.ewc_data,

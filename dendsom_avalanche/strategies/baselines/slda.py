@@ -41,6 +41,8 @@ class BatchedLDA(StreamingLDA, ArrayFedTemplate):
 
     def training_epoch(self, **kwargs: Any) -> None:
         for minibatch in self.dataloader:
+            if self._stop_training:
+                break
             self.mbatch = minibatch
             self._unpack_minibatch()
             self._before_training_iteration(**kwargs)

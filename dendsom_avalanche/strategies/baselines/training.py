@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from dendsom_avalanche.strategies.benchmark import source_of
-from dendsom_avalanche.strategies.feeding import ArrayFedTemplate, Minibatches, Samples
+from dendsom_avalanche.strategies.feeding import ArrayFedTemplate, Minibatches, Samples, samples_of
 
 
 class AdamStrategy(ArrayFedTemplate):
@@ -29,6 +28,7 @@ class AdamStrategy(ArrayFedTemplate):
         steps: int | None = None,
         seed: int = 0,
         device: str = "cpu",
+        evaluator: Any = None,
     ) -> None:
         model.to(device)
         super().__init__(
@@ -39,24 +39,23 @@ class AdamStrategy(ArrayFedTemplate):
             eval_mb_size=256,  # More would push a convolution out of the cache.
             device=device,
             plugins=plugins,
-            evaluator=None,
+            evaluator=evaluator,
         )
-        self.plugins.remove(self.evaluator)  # It has no metrics, yet costs a tenth of a small step.
+        if evaluator is None:  # Avalanche's stand-in has no metrics, yet costs a tenth of a step.
+            self.plugins.remove(self.evaluator)
         self.steps, self._random = steps, np.random.default_rng(seed)
+        self._shuffler = torch.Generator().manual_seed(seed)
 
     def make_train_dataloader(self, shuffle: bool = True, **kwargs: Any) -> None:
-        source = source_of(self.experience)
-        if source is None:
-            raise TypeError("the baselines learn from benchmarks that make_benchmark has made")
-        self.feed(source)
+        if self.steps is None:
+            super().make_train_dataloader(shuffle, **kwargs)
+        else:
+            self.feed(samples_of(self.experience, self.adapted_dataset))
 
-    def feed(self, samples: Samples, passes: int | None = None) -> None:
-        """Learn this experience from `samples`: in their order, or in `passes` shuffled passes."""
+    def feed(self, samples: Samples, passes: int = 1) -> None:
+        """Learn this experience from `samples`, shuffled: in `steps`, or else in `passes`."""
         size = self.train_mb_size
-        if self.steps is None and passes is None:
-            self.dataloader = Minibatches(samples, size)
-            return
-        count = self.steps * size if self.steps else len(samples) * (passes or 1)
+        count = self.steps * size if self.steps else len(samples) * passes
         orders = [self._random.permutation(len(samples)) for _ in range(0, count, len(samples))]
         self.dataloader = Minibatches(samples, size, order=np.concatenate(orders)[:count])
 

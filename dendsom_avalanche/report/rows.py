@@ -1,0 +1,136 @@
+"""A row of a table: an entry's results over its seeds."""
+
+from collections import defaultdict
+from collections.abc import Container
+from dataclasses import dataclass
+from statistics import fmean
+
+from dendsom_avalanche.records import Entry, Record, Result, canonical
+from dendsom_avalanche.report.statistics import margin
+
+TUNED_DEFAULTS = "†"
+
+_REREADING = 1.1  # Passes. Below this, a loader has only repeated a few samples to balance tasks.
+
+
+@dataclass
+class Row:
+    """An entry's means over seeds. If a seed failed or is missing, there are none."""
+
+    entry: Entry
+    label: str
+    results: dict[int, Result]
+    """By seed."""
+    planned_seeds: int
+    errors: dict[int, str]
+    means: dict[str, float | None]
+    margins: dict[str, float | None]
+    """Half the width of each score's 95% interval."""
+    machine: str | None
+    """Where it was timed. If that was on several, it has no times."""
+    finished: float
+    traits: list[str]
+    """Those that it declares, and those that were measured."""
+    is_over_budget: bool
+    rank: int | None = None
+    aside: str = ""
+    """Why it has no rank, though it may be complete."""
+    near_leader: bool | None = None
+    """Whether a paired test fails to tell it from the first row. None if there was no test."""
+    gap: tuple[float, float] | None = None
+    """Its score less the first row's, paired by seed: the mean, and half its 95% interval."""
+    reported: float | None = None
+    """The accuracy that its authors, or others, have published."""
+
+    @property
+    def recency(self) -> tuple[int, bool, float]:
+        """Of a method's rows, the greatest is the one that stands for it."""
+        return self.entry.version, bool(self.entry.search), self.finished
+
+    @property
+    def seeds(self) -> int:
+        return len(self.results)
+
+    @property
+    def lead(self) -> float | None:
+        """The score that ranks it: accuracy, or for clustering purity."""
+        return next(iter(self.means.values()), None)
+
+    @property
+    def has_unknown_memory(self) -> bool:
+        return self.means.get("stored_samples", 0) is None
+
+
+def labels(entries: list[Entry]) -> list[str]:
+    """Each method's name, with whatever tells it from the defaults and from its namesakes."""
+    spellings: dict[tuple[str, str], set[str]] = defaultdict(set)
+    versions = defaultdict(set)
+    for entry in entries:
+        versions[entry.method].add(entry.version)
+        for name, value in entry.parameters.items():
+            spellings[entry.method, name].add(canonical(value))
+
+    def label(entry: Entry) -> str:
+        details = [f"v{entry.version}"] if len(versions[entry.method]) > 1 else []
+        details += ["tuned"] * bool(entry.search) + ["candidate"] * entry.candidate
+        details += [
+            _describe(name, value)
+            for name, value in entry.parameters.items()
+            if name in entry.changed or len(spellings[entry.method, name]) > 1
+        ]
+        name = entry.method + TUNED_DEFAULTS * bool(entry.tuned_defaults)
+        return f"{name} ({', '.join(details)})" if details else name
+
+    return list(map(label, entries))
+
+
+def short_label(entry: Entry, omit: Container[str] = ()) -> str:
+    """The method, with the parameters that were set by hand."""
+    details = [_describe(name, value) for name, value in entry.fixed.items() if name not in omit]
+    return f"{entry.method} ({', '.join(details)})" if details else entry.method
+
+
+def _describe(parameter: str, value: object) -> str:
+    return f"{parameter}={value:g}" if isinstance(value, float) else f"{parameter}={value}"
+
+
+def make_row(records: list[Record], label: str) -> Row:
+    by_seed = {record.run.seed: record.result for record in records if record.result}
+    results = list(by_seed.values())
+    planned = max(record.run.planned_seeds for record in records)
+    errors = {record.run.seed: record.error for record in records if record.error}
+    machines = {_machine(record) for record in records if record.result}
+    machine = machines.pop() if len(machines) == 1 else None
+    run = records[-1].run
+    passes = max((result.costs.get("passes") or 0 for result in results), default=0)
+    measured = ["rereads"] if passes > _REREADING and not run.setting.steps else []
+    row = Row(
+        entry=run.entry,
+        label=label,
+        results=by_seed,
+        planned_seeds=planned,
+        errors=errors,
+        means={},
+        margins={},
+        machine=machine,
+        finished=max(record.finished for record in records),
+        traits=list(dict.fromkeys(run.entry.traits + measured)),
+        is_over_budget=any(record.is_over_budget for record in records),
+    )
+    if len(results) == planned:
+        measures = [{**result.scores, **result.costs} for result in results]
+        for name in measures[-1]:
+            values = [value for m in measures if (value := m.get(name)) is not None]
+            whole = len(values) == planned and bool(machine or not name.endswith("_seconds"))
+            row.means[name] = fmean(values) if whole else None
+            if name in results[-1].scores:
+                row.margins[name] = margin(values) if whole else None
+    return row
+
+
+def _machine(record: Record) -> str:
+    """What must be alike for times to be compared. A machine's load is not known."""
+    facts, threads = record.machine, record.run.threads
+    model = f"{facts.get('processor', 'unknown')} ({facts.get('architecture', 'unknown model')})"
+    parts = facts.get("gpu"), model, "one thread" if threads == 1 else f"{threads} threads"
+    return ", ".join(filter(None, parts))
