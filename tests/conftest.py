@@ -7,7 +7,8 @@ import pytest
 
 from dendsom_avalanche.data.public import load_digits
 from dendsom_avalanche.kernels import devices
-from dendsom_avalanche.kernels.cuda import runtime
+from dendsom_avalanche.kernels.cuda import runtime, self_test
+from dendsom_avalanche.runner import gpus, plan
 from tests.command import Command
 from tests.emulator import cupy
 
@@ -38,6 +39,9 @@ def emulated(monkeypatch):
     if not shutil.which("g++") or sys.platform != "linux":
         pytest.skip("emulating a GPU needs g++ on Linux")
     monkeypatch.setitem(sys.modules, "cupy", cupy)
+    # A worker would not have the emulator, and the card's self-test has tests of its own.
+    monkeypatch.setattr(plan, "usable_gpus", gpus.try_gpus)
+    monkeypatch.setattr(self_test, "first_difference", lambda: None)
     cupy.launches.clear()
     cupy.uploads.clear()
     forget_the_gpu()
@@ -46,7 +50,12 @@ def emulated(monkeypatch):
 
 
 def forget_the_gpu():
-    for cached in (devices.why_no_gpu, runtime._kernel, runtime._device_limits):
+    for cached in (
+        devices.why_no_cupy,
+        devices._fault_of_card,
+        runtime._kernel,
+        runtime._device_limits,
+    ):
         cached.cache_clear()
 
 

@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 
-from dendsom_avalanche.records import Entry, Record, Result, Run, Setting
+from dendsom_avalanche.records import SCORING, Entry, Record, Result, Run, Setting
 from dendsom_avalanche.registry import Context, installed
 from dendsom_avalanche.runner.attempt import attempt, endings
 from dendsom_avalanche.runner.datasets import Datasets
@@ -48,7 +48,16 @@ def load_golden(shared, name):
 
 
 def record(
-    method="a", accuracy=50.0, *, seed=0, seeds=1, fingerprint="f" * 16, processor="p", **entry
+    method="a",
+    accuracy=50.0,
+    *,
+    seed=0,
+    seeds=1,
+    fingerprint="f" * 16,
+    processor="p",
+    costs=None,
+    scoring=SCORING,
+    **entry,
 ):
     """A made-up record, newer than all before it. No accuracy means that the run failed."""
     setting = Setting(
@@ -58,6 +67,7 @@ def record(
         scenario="class",
         protocol="p",
         options={},
+        scoring=scoring,
     )
     usual = {"version": 1, "parameters": {}, "changed": [], "bound": False}
     run = Run(
@@ -70,12 +80,12 @@ def record(
         device="cpu",
         threads=1,
     )
-    machine = {"dendsom_records": 1, "processor": processor}
+    machine = {"dendsom_records": 2, "processor": processor}
     if accuracy is None:
         return Record(run=run, finished=next(_clock), error="it broke", machine=machine)
     result = Result(
         scores={"accuracy": accuracy, "forgetting": None},
-        costs={"train_seconds": 2, "state_bytes": 1e6},
+        costs={"train_seconds": 2, "state_bytes": 1e6} | (costs or {}),
         accuracy_matrix=[[accuracy]],
     )
     return Record(run=run, finished=next(_clock), result=result, machine=machine)

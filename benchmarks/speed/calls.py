@@ -43,13 +43,13 @@ def _measure(model: Any, x: np.ndarray, y: np.ndarray, rounds: int) -> dict[str,
         part = Part(x, y, np.zeros_like(y))[: _CALLS * size]
         [experience] = make_benchmark(Stream([part], [part])).train_stream
         learner = LearnerStrategy(clone(model), train_mb_size=size, evaluator=None)
-        learner.classifier.fit(x[:1000], y[:1000], task=0)
+        learner.classifier.partial_fit(x[:1000], y[:1000], task=0)
         return lambda: learner.train(experience)
 
     is_classifier, plain = hasattr(model, "score"), BaseEstimator()
     data = (x, y) if is_classifier else (x,)
     validate_data(plain, x)
-    model.fit(*data)
+    model.partial_fit(*data)
     trials = {
         "one": calls(model.partial_fit, 1, *data),
         "ten": calls(model.partial_fit, 10, *data),

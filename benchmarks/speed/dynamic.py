@@ -29,7 +29,7 @@ def report(data_dir: Path, rounds: int) -> None:
 
     def fits(learner: Any, samples: Any, **settings: Any) -> None:
         for _ in range(_REPEATS):
-            learner(random_state=0, **settings).fit(samples)
+            learner(random_state=0, **settings).partial_fit(samples)
 
     trials: dict[str, Trial] = {"minisom": minisom_pass((5, 5), cora.toarray(), "euclidean")}
     for (name, learner), run in zip(_NETWORKS.items(), runs, strict=True):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.speed.timing import best_seconds, print_table, ready
+from benchmarks.speed.timing import best_seconds, one_pass, print_table, ready
 from dendsom_avalanche import DendSOM, DynamicCompetitive
 from dendsom_avalanche.data.cora import load_cora
 from dendsom_avalanche.data.public import load_idx
@@ -22,8 +22,8 @@ def report(data_dir: Path, rounds: int) -> None:
     images = load_idx("MNIST", data_dir).train_x
     on_card = cupy().asarray(images)
     work: dict[str, Any] = {
-        "card": partial(DendSOM(random_state=0, device="cuda").fit, on_card),
-        "core": partial(DendSOM(random_state=0, n_jobs=1).fit, images),
+        "card": partial(one_pass, DendSOM(random_state=0, device="cuda"), on_card),
+        "core": partial(one_pass, DendSOM(random_state=0, n_jobs=1), images),
         "loop": partial(_per_sample_loop, on_card[:_LOOP_SAMPLES]),
     }
     seconds = best_seconds({name: ready(job) for name, job in work.items()}, rounds + 1)
@@ -65,4 +65,4 @@ def _per_sample_loop(images: Any) -> None:
 def _sweep(samples: Any, device: str) -> None:
     with training_together(device):
         for gain in np.geomspace(0.001, 5, _SWEEP_RUNS):
-            DynamicCompetitive(gain=gain, random_state=0, device=device).fit(samples)
+            DynamicCompetitive(gain=gain, random_state=0, device=device).partial_fit(samples)

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from benchmarks.speed import inputs
 from benchmarks.speed.cases import CASES, Case
-from benchmarks.speed.timing import best_seconds, print_table, ratio, ready
+from benchmarks.speed.timing import best_seconds, one_pass, print_table, ratio, ready
 from dendsom_avalanche import PMIClassifier
 
 _CHOSEN = [CASES[number] for number in (0, 3, 6, 7, 10, 16, 17)]
@@ -40,8 +40,8 @@ def report(data_dir: Path, rounds: int) -> None:
 def _measure(case: Case, x: Any, y: np.ndarray, rounds: int) -> dict[str, str]:
     long = (sparse.vstack if sparse.issparse(x) else np.concatenate)([x] * 10), np.tile(y, 10)
     one, two = (PMIClassifier(case.learner(threads)) for threads in (1, 2))
-    trials = {"one": ready(one.fit, x, y), "two": ready(two.fit, x, y)}
-    seconds = best_seconds(trials | {"long": ready(one.fit, *long)}, rounds)
+    trials = {"one": ready(one_pass, one, x, y), "two": ready(one_pass, two, x, y)}
+    seconds = best_seconds(trials | {"long": ready(one_pass, one, *long)}, rounds)
     return {
         "Time at ten times the samples": ratio(seconds["long"] / seconds["one"]),
         "Peak MB": _peak(one, x, y),
@@ -52,7 +52,7 @@ def _measure(case: Case, x: Any, y: np.ndarray, rounds: int) -> dict[str, str]:
 
 def _peak(model: Any, x: Any, y: np.ndarray) -> str:
     tracemalloc.start()
-    model.fit(x, y)
+    one_pass(model, x, y)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return f"{peak / 1e6:.1f}"

@@ -11,7 +11,7 @@ _USE = """
 from sklearn.datasets import load_digits
 from dendsom_avalanche import DendSOM, DynamicGNG, PMIClassifier
 digits = load_digits()
-PMIClassifier({}).fit(digits.images, digits.target).predict(digits.images)
+PMIClassifier({}).partial_fit(digits.images, digits.target).predict(digits.images)
 """
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from sklearn.base import clone
+
 Trial: TypeAlias = Callable[[], Callable[[], Any]]
 """Sets up, untimed, and returns the work to time."""
 
@@ -14,6 +16,11 @@ Trial: TypeAlias = Callable[[], Callable[[], Any]]
 def ready(work: Callable[..., Any], *arguments: Any, **options: Any) -> Trial:
     """A trial that needs no setting up."""
     return lambda: lambda: work(*arguments, **options)
+
+
+def one_pass(model: Any, *data: Any) -> Any:
+    """A fresh copy of a learner, after one pass in the order given."""
+    return clone(model).partial_fit(*data)
 
 
 def command(*arguments: Any, **options: Any) -> None:

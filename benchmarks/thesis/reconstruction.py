@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import typer
+from sklearn.base import clone
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
@@ -71,16 +72,16 @@ def name_of(entry: Entry) -> str:
 
 def _rebuild(
     run: Run, stream: np.ndarray, images: np.ndarray
-) -> tuple[np.ndarray, dict[str, float]]:
+) -> tuple[np.ndarray, dict[str, float | None]]:
     if run.entry.method == "originals":
         return as_floats(images), {}
     learner = getattr(dendsom_avalanche, run.entry.method)
     model = learner(**run.entry.parameters, random_state=run.seed, n_jobs=1)
-    model.fit(stream[:100])  # Loads the kernels.
+    clone(model).partial_fit(stream[:100])  # Loads the kernels.
     start = time.perf_counter()
-    model.fit(stream)
-    costs = {"train_seconds": time.perf_counter() - start}
-    return model.reconstruct(images), costs
+    model.partial_fit(stream)
+    seconds = time.perf_counter() - start
+    return model.reconstruct(images), {"train_seconds": seconds}
 
 
 def _run(learner: dict[str, Any], suite: dict[str, Any], dataset: Dataset, seed: int) -> Run:

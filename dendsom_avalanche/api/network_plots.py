@@ -17,7 +17,7 @@ def plot_topology(dataset: Dataset, seed: int) -> Figure:
         "Self-organising map": DynamicSOM(random_state=seed),
         "Growing neural gas": DynamicGNG(random_state=seed),
     }.items():
-        units = np.arange(model.fit(lesson.x).n_units_)
+        units = np.arange(model.partial_fit(lesson.x).n_units_)
         wins = np.zeros((len(units), len(dataset.classes)), int)
         np.add.at(wins, (model.predict(everything.x), everything.y), 1)
         joined = model.are_neighbours(units[:, None], units)

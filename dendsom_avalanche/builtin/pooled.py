@@ -31,7 +31,8 @@ class Settings(Parameters):
 
         blank = blank_sample(context, grey=False)
         blank.flat[::2] = 1
-        self.classifier(map_shape=1, warm_up=1).fit(blank, [0])  # Loads kernels off the clock.
+        tiny = self.classifier(map_shape=1, warm_up=1, device=context.device)
+        tiny.partial_fit(blank.repeat(2, axis=0), [0, 0])  # Loads kernels off the clock.
         classifier = self.classifier(random_state=context.seed, device=context.device)
         return LearnerStrategy(classifier, device=context.device, evaluator=None)
 

@@ -40,7 +40,7 @@ def pmi_strategy(quantizer: Any, smoothing: float, context: Context, grey: bool 
     from dendsom_avalanche.strategies import LearnerStrategy
 
     blank = blank_sample(context, grey)
-    PMIClassifier(quantizer).fit(blank, [0]).predict(blank)  # Loads kernels off the clock.
+    PMIClassifier(quantizer).partial_fit(blank, [0]).predict(blank)  # Loads kernels off the clock.
     classifier = PMIClassifier(quantizer, smoothing=smoothing)
     if grey:  # That is done on the host, so the minibatches stay there.
         return LearnerStrategy(classifier, preprocess=to_grey, evaluator=None)

@@ -98,6 +98,12 @@ def _build(learner: str, parameters: MapParameters, context: Context) -> Any:
     return pmi_strategy(quantizer, parameters.smoothing, context, parameters.grey)
 
 
+def _buffer(parameters: MapParameters) -> int:
+    from dendsom_avalanche.learners.map_learner import WARM_UP
+
+    return WARM_UP if parameters.metric == "euclidean" else 0
+
+
 @hookimpl
 def dendsom_methods() -> Iterator[Method]:
     for learner, summary in (
@@ -116,6 +122,7 @@ def dendsom_methods() -> Iterator[Method]:
             grid=_grid,
             needs_boundaries=False,
             stored_samples=lambda strategy: strategy.classifier.quantizer_.held,
+            buffer=_buffer,
             sees_colour=lambda parameters: not parameters.grey,
             check=partial(_check if learner == "SOM" else _check_images, learner),
             devices=("cpu", "cuda"),

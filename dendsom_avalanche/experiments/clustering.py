@@ -16,11 +16,13 @@ from threadpoolctl import ThreadpoolController
 from dendsom_avalanche.data.regimes import RECOVERY_SAMPLES
 from dendsom_avalanche.experiments.randomness import own_generators
 from dendsom_avalanche.kernels import training_together
+from dendsom_avalanche.learners.quantizer import Quantizer
 from dendsom_avalanche.metrics.clustering import Points, prototype_measures, topographic_error
 from dendsom_avalanche.records import Result
 from dendsom_avalanche.registry import Clusterer, Context, Parameters, Part, Stream
 
 _WARM_UP_SAMPLES = 200
+_VALUES_ON_CARD = 1 << 27  # With their positions, a gigabyte.
 # For each method that has run here. Finding the pools takes longer than a run.
 _thread_pools: dict[str, ThreadpoolController] = {}
 # Runs share groups, and so their distances, for as long as the stream lives.
@@ -47,7 +49,7 @@ def run_clustering(
         start = time.perf_counter()
         found = follow(cohort, stream)
         test_seconds = time.perf_counter() - start - cohort.seconds
-    costs = {
+    costs: dict[str, float | None] = {
         "train_seconds": cohort.seconds / len(found),
         "test_seconds": test_seconds / len(found),
     }
@@ -71,13 +73,24 @@ class _Cohort:
     def learn(self, lesson: Part, group: Part) -> None:
         """A method that cannot follow a stream is fitted anew to the group's samples."""
         start = time.perf_counter()
-        with training_together(self.device):
-            for estimator in self.estimators:
-                if hasattr(estimator, "partial_fit"):
-                    estimator.partial_fit(lesson.x)
-                else:
-                    estimator.fit(group.x)
+        streaming = [each for each in self.estimators if hasattr(each, "partial_fit")]
+        for piece in self._pieces(lesson.x):
+            with training_together(self.device):
+                for estimator in streaming:
+                    estimator.partial_fit(piece)
+        for estimator in self.estimators:
+            if not hasattr(estimator, "partial_fit"):
+                estimator.fit(group.x)
         self.seconds += time.perf_counter() - start
+
+    def _pieces(self, x: Any) -> list[Any]:
+        """Until their launch, all runs have their own copy of a piece on the card."""
+        # Only our networks wait for a launch, and learn alike however a stream is divided.
+        if self.device != "cuda" or not all(isinstance(e, Quantizer) for e in self.estimators):
+            return [x]
+        values_per_row = len(self.estimators) * (x.size // x.shape[0] + 1)
+        rows = _VALUES_ON_CARD // values_per_row + 1
+        return [x[start : start + rows] for start in range(0, x.shape[0], rows)]
 
     def judge(self, group: Part) -> list[dict[str, float]]:
         return [_judge(estimator, group) for estimator in self.estimators]

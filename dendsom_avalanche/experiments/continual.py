@@ -11,7 +11,7 @@ from avalanche.core import SupervisedPlugin
 
 from dendsom_avalanche.experiments.evaluation import label_mask, predict
 from dendsom_avalanche.experiments.footprint import Footprint
-from dendsom_avalanche.experiments.isolation import repeatable
+from dendsom_avalanche.experiments.isolation import repeatable, start_gpu
 from dendsom_avalanche.learners.archive import is_savable
 from dendsom_avalanche.metrics.continual import Evaluation, final_accuracy
 from dendsom_avalanche.records import Result
@@ -34,6 +34,8 @@ def run_continual(
     rows, reads, train_seconds, test_seconds = [], 0, 0.0, 0.0
     # Tests do not change a strategy, so those that no metric reads can be left out.
     only_last = [metric.compute for metric in metrics] == [final_accuracy]
+    if context.device == "cuda":
+        start_gpu()
     with repeatable(context.seed, context.device):
         strategy = method.build(parameters, context)
         for number, experience in enumerate(benchmark.train_stream, 1):

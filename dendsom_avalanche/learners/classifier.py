@@ -13,12 +13,13 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels.devices import to_host
 from dendsom_avalanche.learners.estimator import Estimator
+from dendsom_avalanche.learners.samples import check_unmasked
 
 _NO_TASK = np.iinfo(np.int64).min
 
 
 class StreamClassifier(ClassifierMixin, Estimator):
-    """Reads each sample once, and takes new classes at any call.
+    """Learns a stream by `partial_fit`, and takes new classes at any call.
 
     Every method has an optional `task`: one whole number, or one per sample. A task is answered
     only with its own classes. To predict without a task pools all of them.
@@ -29,12 +30,12 @@ class StreamClassifier(ClassifierMixin, Estimator):
     classes_: np.ndarray
 
     def fit(self, X: Any, y: Any, task: Any = None) -> Self:
-        """Start afresh and learn X in one pass, in the order given."""
-        return self._check_and_learn(X, y, None, task, afresh=True)
+        """Start afresh and learn a whole dataset, by default in a random order."""
+        return self._check_and_learn(X, y, None, task, fitting=True)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, task: Any = None) -> Self:
-        """Carry on learning. `classes` is never needed; it only adds columns to the outputs."""
-        return self._check_and_learn(X, y, classes, task, afresh=not hasattr(self, "classes_"))
+        """Learn X once, in the order given. `classes` only adds columns to the outputs."""
+        return self._check_and_learn(X, y, classes, task, fitting=False)
 
     def predict(self, X: Any, task: Any = None) -> np.ndarray:
         """The class of the highest score."""
@@ -57,7 +58,7 @@ class StreamClassifier(ClassifierMixin, Estimator):
         )
 
     def _learn(
-        self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, afresh: bool
+        self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, fitting: bool
     ) -> None:
         """Check X before changing anything, so that bad input costs nothing that was learnt."""
         raise NotImplementedError
@@ -66,17 +67,19 @@ class StreamClassifier(ClassifierMixin, Estimator):
         """Chunk by chunk, a log-likelihood for each of `classes_`. Minus infinity rules one out."""
         raise NotImplementedError
 
-    def _check_and_learn(self, X: Any, y: Any, classes: Any, task: Any, afresh: bool) -> Self:
+    def _check_and_learn(self, X: Any, y: Any, classes: Any, task: Any, fitting: bool) -> Self:
         if y is None:
             name = type(self).__name__
             raise InputError(f"{name} requires y to be passed, but the target y is None")
+        afresh = fitting or not hasattr(self, "classes_")
         known = ([] if afresh else [self.classes_]) + (
             [] if classes is None else [to_host(classes)]
         )
+        check_unmasked(y, "y")
         labels, classes = _check_labels(to_host(y), known)
         if len(labels) != _length(X):
             raise InputError(f"X has {_length(X)} samples, but y has {len(labels)} labels")
-        self._learn(X, labels, check_tasks(task, X), classes, afresh)
+        self._learn(X, labels, check_tasks(task, X), classes, fitting)
         return self
 
 

@@ -93,5 +93,10 @@ class Discriminant:
         vars(discriminant).update({f"_{name}": state[name] for name in _STATE})
         return discriminant
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        sums = {name: np.array(state[name]) for name in ("_sums", "_counts")}
+        # Restored arrays may be mapped read-only.
+        vars(self).update(state, **sums, _bands=list(map(np.array, state["_bands"])))
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bands": list(map(to_host, self._bands)), "_solution": None}

@@ -32,8 +32,11 @@ class DynamicCompetitive(DynamicLearner):
     horizon : the stream's length, for "classic". `fit` infers it; `partial_fit` needs it.
     warm_up : the first weights, the default gain and the origin come from this many samples.
         Until they have all come they are kept, and each call learns them again from the start.
+        If most repeat the sample before, only the others count.
+    shuffle : whether `fit` takes the samples in a random order. `partial_fit` never does.
+    epochs : the passes of `fit`; by default enough for 200 steps a unit, or one with a `horizon`.
     init : starting weights in the shape of `weights_`; by default, means of warm-up samples.
-    random_state : seeds the default starting weights.
+    random_state : seeds the default starting weights and the order in `fit`.
     device : "cpu", "cuda" or "auto". A trained model moves when this is changed.
     n_jobs : threads for prediction; by default all. The result does not depend on it.
 
@@ -59,6 +62,8 @@ class DynamicCompetitive(DynamicLearner):
         max_rate: float | None = None,
         horizon: int | None = None,
         warm_up: int = 256,
+        shuffle: bool = True,
+        epochs: int | None = None,
         init: Any = None,
         random_state: Any = None,
         device: str = "cpu",
@@ -92,6 +97,8 @@ class DynamicSOM(DynamicLearner):
         max_rate: float | None = None,
         horizon: int | None = None,
         warm_up: int = 256,
+        shuffle: bool = True,
+        epochs: int | None = None,
         init: Any = None,
         random_state: Any = None,
         device: str = "cpu",
@@ -158,6 +165,8 @@ class DynamicGNG(DynamicLearner):
         error_decay: float = 0.995,
         neighbour_ratio: float = 0.03,
         warm_up: int = 256,
+        shuffle: bool = True,
+        epochs: int | None = None,
         init: Any = None,
         random_state: Any = None,
         device: str = "cpu",

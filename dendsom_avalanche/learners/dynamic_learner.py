@@ -3,12 +3,10 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError, unknown
@@ -19,17 +17,18 @@ from dendsom_avalanche.kernels import (
     resolve_device,
     restore_network,
 )
-from dendsom_avalanche.kernels.devices import to_host
 from dendsom_avalanche.kernels.interface import Growth, Matches, Network, Steps
 from dendsom_avalanche.learners import parameters, warm_up
 from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.laws import POWERS, RateRule
 from dendsom_avalanche.learners.quantizer import Quantizer, Winners
 from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, shifted
+from dendsom_avalanche.learners.warm_up import WarmUp
 
 LONGEST_WINDOW = 10_000
+_FITTING_STEPS = 200  # For each unit. A gas with its defaults takes half of them to grow.
 _SAVED = ("gain_", "n_samples_seen_", "_origin", "_typical_error", "_fitted_horizon")
-_SAVED_FOR_WARM_UP = ("_warming", "_held", "_init", "_seed")
+_SAVED_FOR_WARM_UP = ("_held", "_init", "_seed")
 
 
 class DynamicLearner(Quantizer):
@@ -50,7 +49,6 @@ class DynamicLearner(Quantizer):
     n_samples_seen_: int
     _network: Network
     _origin: np.ndarray | None
-    _held: Any = None
     _fitted_horizon: int | None = None
 
     def _map_shape(self) -> tuple[int, int]:
@@ -80,7 +78,7 @@ class DynamicLearner(Quantizer):
     def trace(self, X: Any) -> Steps:
         """Learn X as `partial_fit` does, and return each step's `winners`, `errors` and `rates`."""
         held = self.held
-        steps = zip(*(steps for _, steps in self._steps(X, afresh=False)), strict=True)
+        steps = zip(*(steps for _, steps in self._steps(X, fitting=False)), strict=True)
         return Steps(*(np.concatenate(column)[held:] for column in steps))
 
     @property
@@ -90,12 +88,8 @@ class DynamicLearner(Quantizer):
         weights = self._network.weights()
         return weights if self._origin is None else weights + self._origin
 
-    @property
-    def held(self) -> int:
-        return 0 if self._held is None else self._held.shape[0]
-
-    def learn_chunks(self, X: Any, *, afresh: bool = False) -> Winners:
-        return ((rows, steps.winners[:, None]) for rows, steps in self._steps(X, afresh))
+    def learn_chunks(self, X: Any, *, fitting: bool = False) -> Winners:
+        return ((rows, steps.winners[:, None]) for rows, steps in self._steps(X, fitting))
 
     def search_chunks(self, X: Any) -> Winners:
         return ((rows, matches.winners[:, None]) for rows, matches in self._matches(X))
@@ -124,6 +118,7 @@ class DynamicLearner(Quantizer):
         check_is_fitted(self)
         samples = check_samples(X, accept_sparse=True, device=self.device)
         self._check_features(X, samples, reset=False)
+        self._check_scale(samples, learning=False)
         self._network = on_device(self._network, self.device)
         threads = parameters.thread_count(self.n_jobs)
         return (
@@ -131,52 +126,64 @@ class DynamicLearner(Quantizer):
             for rows, chunk in chunks(samples, 1, self._origin)
         )
 
-    def _steps(self, X: Any, afresh: bool) -> Iterator[tuple[slice, Steps]]:
+    def _steps(self, X: Any, fitting: bool) -> Iterator[tuple[Any, Steps]]:
         samples = check_samples(X, accept_sparse=True, device=self.device)
-        layout = self.check_settings(samples.shape[1:])
-        horizon = samples.shape[0] if afresh else self._fitted_horizon
+        layout, order, horizon = self.check_settings(samples.shape[1:]), None, self._fitted_horizon
+        if fitting:
+            least_steps = 0 if self.horizon else _FITTING_STEPS * layout.units
+            order = self._fitting_order(samples.shape[0], least_steps)
+            horizon = len(order)
         rule = self._rule(horizon)
-        if afresh or not hasattr(self, "layout_"):
-            self._init = self._checked_init(layout)
-            self._seed = _as_seed(self.random_state)
+        if fitting or not hasattr(self, "layout_"):
+            first = self._warm_up(None, samples, order)
+            self._init, self._seed = self._checked_init(layout), parameters.seed(self.random_state)
             self.__dict__.pop("_network", None)  # It may be of another width.
             self._check_features(X, samples, reset=True)
+            self._check_scale(samples, learning=True, reset=True)
             self.layout_, self.n_fields_, self.n_units_ = layout, 1, layout.units
-            self._fitted_horizon, self._held, self._warming = horizon, None, True
-        else:
-            self._check_features(X, samples, reset=False)
-            if layout != self.layout_:
-                raise InputError("the network has changed since training began; call fit")
-            if not self._warming:
-                self._network = on_device(self._network, self.device)
-        return self._learn(samples, rule)
+            self._fitted_horizon, self._held = horizon, None
+            return self._learn(samples, order, rule, first)
+        self._check_features(X, samples, reset=False)
+        self._check_scale(samples, learning=True)
+        if layout != self.layout_:
+            raise InputError("the network has changed since training began; call fit")
+        if self.held:
+            return self._learn(samples, None, rule, self._warm_up(self._held, samples, None))
+        self._network = on_device(self._network, self.device)
+        return self._learn(samples, None, rule, None)
 
-    def _learn(self, samples: Any, rule: RateRule) -> Iterator[tuple[slice, Steps]]:
+    def _warm_up(self, held: Any, samples: Any, order: np.ndarray | None) -> WarmUp:
+        first = WarmUp.after(held, samples, order, self.warm_up)
+        if first.held is None and first.rows.shape[0] == 1 < self.warm_up:
+            raise InputError(
+                f"the stream's first {self.warm_up + warm_up.LONGEST_WAIT:,} samples are all "
+                "alike, so they give the network no scale; leave them out"
+            )
+        return first
+
+    def _learn(
+        self, samples: Any, order: np.ndarray | None, rule: RateRule, first: WarmUp | None
+    ) -> Iterator[tuple[Any, Steps]]:
         pieces, done = [samples] if self._held is None else [self._held, samples], 0
-        if self._warming:
-            self._start_over(samples)
+        if first:
+            self._start_over(first)
         self.gain_ = self.gain or self.typical_rate / self._typical_error ** POWERS[self.law]
         for piece in pieces:
-            for _, chunk in chunks(piece, 1, self._origin):
+            for _, chunk in chunks(piece, 1, self._origin, order):
                 count = chunk.shape[0]
                 law = rule.for_samples(float(self.gain_), self.n_samples_seen_, count)
-                steps = self._network.train(chunk, law)
+                steps, rows = self._network.train(chunk, law), slice(done, done + count)
                 self.n_samples_seen_ += count
-                yield slice(done, done + count), steps
+                yield rows if order is None else order[rows], steps
                 done += count
 
-    def _start_over(self, samples: Any) -> None:
+    def _start_over(self, first: WarmUp) -> None:
         """Make the network from the stream's first samples, or from as many as have come."""
-        first = warm_up.as_rows(to_host(samples[: max(self.warm_up - self.held, 1)]))
-        if self._held is not None:
-            first = sparse.vstack([self._held, first], format="csr")
-        self._warming = first.shape[0] < self.warm_up
-        self._held = first if self._warming else None
-        self._origin = warm_up.choose_origin(first)
-        first = shifted(first, self._origin)
-        self._typical_error = warm_up.typical_error(first)
+        self._held, self._origin = first.held, warm_up.choose_origin(first.rows)
+        rows = shifted(first.rows, self._origin)
+        self._typical_error = warm_up.spread(rows) or 1.0
         if self._init is None:
-            weights = self._first_weights(first, np.random.default_rng(self._seed))
+            weights = self._first_weights(rows, np.random.default_rng(self._seed))
         else:
             weights = shifted(self._init, self._origin)
         self._network = create_network(weights, self.layout_, self.device)
@@ -226,10 +233,3 @@ class DynamicLearner(Quantizer):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _as_seed(random_state: Any) -> int:
-    """A number that gives the same draws each time that the warm-up starts over."""
-    if isinstance(random_state, Integral):
-        return parameters.whole("random_state", random_state, least=0)
-    return int(check_random_state(random_state).randint(2**31))

@@ -14,12 +14,15 @@ from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.files import replacing
 from dendsom_avalanche.kernels.devices import is_on_gpu
 from dendsom_avalanche.learners import archive
+from dendsom_avalanche.learners.pixel_scale import PixelScale
 from dendsom_avalanche.learners.samples import is_plain
 
 MOST_WEIGHTS = 1 << 28
 
 
 class Estimator(BaseEstimator):
+    _scale: PixelScale | None = None
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the parameters and all that was learnt to a file that `load_model` opens."""
         with replacing(Path(path)) as file:
@@ -38,6 +41,7 @@ class Estimator(BaseEstimator):
             "name": type(self).__name__,
             "parameters": self.get_params(deep=False),
             "feature_names": vars(self).get("feature_names_in_"),
+            "scale": self._scale,
             "state": state,
         }
 
@@ -52,6 +56,13 @@ class Estimator(BaseEstimator):
         """Store a constructor's arguments unchanged, as scikit-learn requires."""
         for name in arguments.keys() - {"self"}:
             setattr(self, name, arguments[name])
+
+    def _check_scale(self, samples: Any, learning: bool, reset: bool = False) -> None:
+        if self._scale and not reset:
+            self._scale.check(samples)
+        # Dark frames at the start say nothing of the scale.
+        if learning and (reset or (self._scale and self._scale.peak <= 0)):
+            self._scale = PixelScale.of(samples)
 
     def _check_features(self, X: Any, samples: Any, reset: bool) -> None:
         width = math.prod(samples.shape[1:])

@@ -8,6 +8,7 @@ from dendsom_avalanche.kernels import Fields
 from dendsom_avalanche.learners import parameters
 
 Shape = tuple[int, int, int]
+_CHANNELS = 1, 3, 4
 
 
 def image_of(sample_shape: tuple[int, ...], image_shape: Any, fitted: Fields | None) -> Shape:
@@ -17,6 +18,16 @@ def image_of(sample_shape: tuple[int, ...], image_shape: Any, fitted: Fields | N
     found = _channels_first(sample_shape)
     if image_shape is not None:
         expected = _channels_first(parameters.sizes("image_shape", image_shape, (2, 3)))
+    elif (
+        len(sample_shape) == 3
+        and not fitted
+        and found[2] in _CHANNELS
+        and found[0] > max(_CHANNELS)
+    ):
+        raise InputError(
+            f"a sample has the shape {sample_shape}, but channels must come first: use "
+            f"X.transpose(0, 3, 1, 2), or if it does have {found[0]} channels, give image_shape"
+        )
     else:
         expected = fitted.image if fitted else found
     if found != expected and sample_shape != (math.prod(expected),):

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 from dendsom_avalanche.errors import unknown
 from dendsom_avalanche.learners import archive
 from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
+from dendsom_avalanche.learners.pixel_scale import PixelScale
 from dendsom_avalanche.learners.pmi import PMIClassifier
 from dendsom_avalanche.learners.pooled import PooledSOMClassifier
 from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
@@ -26,6 +27,8 @@ def _make_learner(saved: dict[str, Any]) -> Any:
     learner: Any = _LEARNERS[saved["name"]](**saved["parameters"])
     if saved["state"] is not None:
         learner._restore(saved["state"])
+    if scale := saved.get("scale"):  # Format 1 has none.
+        learner._scale = PixelScale(*scale)
     if saved["feature_names"] is not None:
         learner.feature_names_in_ = saved["feature_names"]
     return learner

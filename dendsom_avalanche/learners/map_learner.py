@@ -21,10 +21,18 @@ from dendsom_avalanche.kernels import (
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.quantizer import Quantizer, Winners
-from dendsom_avalanche.learners.samples import check_init, check_samples, chunks
+from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, shifted
 from dendsom_avalanche.learners.schedule import Clock, Schedule
+from dendsom_avalanche.learners.warm_up import WarmUp, origin_if_needed
 
 METRICS = ("cosine", "euclidean")
+WARM_UP = 256
+"""The samples from which a Euclidean map takes its origin."""
+
+_THESIS_TIME_CONSTANT = 1000
+_FITTING_TIME_CONSTANT = 10  # For each unit of a map.
+_SETTLING = 5  # Time constants, after which the winner alone moves, and hardly at all.
+_SAVED = "_default_time_constant", "_origin", "_held", "_init"
 
 
 class MapLearner(Quantizer):
@@ -33,12 +41,15 @@ class MapLearner(Quantizer):
     _shared_map: ClassVar[bool] = True
     _maps: Maps
     clock_: Clock
+    _default_time_constant: float = _THESIS_TIME_CONSTANT
+    _origin: np.ndarray | None = None
+    _init: np.ndarray | None = None  # The starting weights, until a warm-up is complete.
 
     map_shape: Any
     metric: str
     learning_rate: float
     radius: float | None
-    time_constant: float
+    time_constant: float | None
     critical_rate: float
     expansion: float
 
@@ -55,10 +66,10 @@ class MapLearner(Quantizer):
         Overlaps are averaged, and pixels that no field covers are 0. uint8 comes back over 255.
         """
         winners = self.predict(X).T
-        fields, weights = self.layout_.fields, self._maps.weights()
+        fields, weights = self.layout_.fields, self._weights()
         winners = winners.reshape(fields.count, -1)
         patches = weights.reshape(*weights.shape[:2], fields.image[0], *fields.patch)
-        images = np.zeros((winners.shape[1], *fields.image), np.float32)
+        images = np.zeros((winners.shape[1], *fields.image), weights.dtype)
         covers = np.zeros(fields.image[1:], np.float32)
         for field in range(fields.count):
             window = fields.window(field)
@@ -71,55 +82,108 @@ class MapLearner(Quantizer):
     def weights_(self) -> np.ndarray:
         """A copy of the weights: (maps, units, inputs) for DendSOM, otherwise (units, inputs)."""
         check_is_fitted(self)
-        weights = self._maps.weights()
-        return weights[0] if self._shared_map else weights
+        return self._weights()[0] if self._shared_map else self._weights()
 
-    def learn_chunks(self, X: Any, *, afresh: bool = False) -> Winners:
-        afresh = afresh or not hasattr(self, "layout_")
+    @property
+    def time_constant_(self) -> float:
+        """The one in use."""
+        check_is_fitted(self)
+        return self._schedule(self.layout_, self._default_time_constant).time_constant
+
+    def learn_chunks(self, X: Any, *, fitting: bool = False) -> Winners:
+        afresh = fitting or not hasattr(self, "layout_")
         samples, layout = self._check(X, afresh)
-        schedule, threads = self._schedule(layout), parameters.thread_count(self.n_jobs)
+        order, default = None, self._default_time_constant
+        if fitting:
+            default = _FITTING_TIME_CONSTANT * layout.units
+            least_steps = _SETTLING * default if self.time_constant is None else 0
+            order = self._fitting_order(samples.shape[0], least_steps)
+        schedule = self._schedule(layout, default)
         if afresh:
-            maps = create_maps(self._initial_weights(layout), layout, self.device)
-            self._begin(maps, layout, Clock())
+            self._init = self._initial_weights(layout)
+            self._default_time_constant, self._held, self._origin = default, None, None
+            self._begin(create_maps(self._init, layout, self.device), layout, Clock())
             self._check_features(X, samples, reset=True)
-
-        def learn() -> Winners:
-            for rows, chunk in chunks(samples, layout.fields.count):
-                rates, radii, clock = schedule.advance(self.clock_, chunk.shape[0])
-                winners = self._maps.train(chunk, rates, radii, threads)
-                self.clock_ = clock
-                yield rows, winners
-
-        return learn()
+        self._check_scale(samples, learning=True, reset=afresh)
+        return self._learn(samples, order, schedule)
 
     def search_chunks(self, X: Any) -> Winners:
         check_is_fitted(self)
         samples, layout = self._check(X, afresh=False)
+        if not layout.cosine:  # A cosine is the same at any scale.
+            self._check_scale(samples, learning=False)
         threads = parameters.thread_count(self.n_jobs)
         return (
             (rows, self._maps.search(chunk, threads))
-            for rows, chunk in chunks(samples, layout.fields.count)
+            for rows, chunk in chunks(samples, layout.fields.count, self._origin)
         )
 
     def check_settings(self, sample_shape: tuple[int, ...]) -> Layout:
         """Raise if the parameters do not suit samples of this shape. Allocates nothing."""
         layout = self._layout(sample_shape, None)
-        self._schedule(layout)
+        self._schedule(layout, _THESIS_TIME_CONSTANT)
         resolve_device(self.device)
         parameters.thread_count(self.n_jobs)
         return layout
+
+    def _learn(self, samples: Any, order: np.ndarray | None, schedule: Schedule) -> Winners:
+        pieces, held, done = [samples], self._held, self.held
+        if self._warm_up(samples, order) and held is not None:
+            pieces, done = [held.toarray(), samples], 0
+        threads = parameters.thread_count(self.n_jobs)
+        for piece in pieces:
+            for _, chunk in chunks(piece, self.n_fields_, self._origin, order):
+                rates, radii, clock = schedule.advance(self.clock_, chunk.shape[0])
+                winners = self._maps.train(chunk, rates, radii, threads)
+                rows, self.clock_ = slice(done, done + len(winners)), clock
+                yield rows if order is None else order[rows], winners
+                done = rows.stop
+
+    def _warm_up(self, samples: Any, order: np.ndarray | None) -> bool:
+        """Return whether the origin has moved, so that the maps have started over."""
+        init, layout = self._init, self.layout_
+        if init is None or layout.cosine:
+            self._init = None
+            return False
+        first = WarmUp.after(self._held, samples, order, WARM_UP)
+        self._held, self._init = first.held, None if first.held is None else init
+        origin = origin_if_needed(first.rows)
+        if origin is None and self._origin is None:
+            return False
+        if origin is not None and layout.fields.count > 1:  # All patches must move alike.
+            channels = origin.reshape(layout.fields.image[0], -1)
+            origin = channels.mean(axis=1).repeat(channels.shape[1])
+        self._origin = origin
+        # The default weights lie around the origin, and a user's are where they were put.
+        weights = init if self.init is None else shifted(init, self._patch_origin())
+        self._begin(create_maps(weights, layout, self.device), layout, Clock())
+        return True
+
+    def _patch_origin(self) -> np.ndarray | None:
+        if self._origin is None:
+            return None
+        fields = self.layout_.fields
+        return self._origin.reshape(fields.image)[:, *fields.window(0)].ravel()
+
+    def _weights(self) -> np.ndarray:
+        weights, origin = self._maps.weights(), self._patch_origin()
+        return weights if origin is None else weights + origin
 
     def _begin(self, maps: Maps, layout: Layout, clock: Clock) -> None:
         self._maps, self.layout_, self.clock_ = maps, layout, clock
         self.n_fields_, self.n_units_ = layout.fields.count, layout.units
 
     def _state(self) -> dict[str, Any]:
-        return {"layout": asdict(self.layout_), "clock": self.clock_, "maps": self._maps.state()}
+        plain = {name.strip("_"): getattr(self, name) for name in _SAVED}
+        maps = {"layout": asdict(self.layout_), "clock": self.clock_, "maps": self._maps.state()}
+        return maps | plain
 
     def _restore(self, state: dict[str, Any]) -> None:
         layout = Layout(**state["layout"] | {"fields": Fields(**state["layout"]["fields"])})
         self._begin(restore_maps(state["maps"], layout), layout, Clock(*state["clock"]))
         self.n_features_in_ = math.prod(layout.fields.image)
+        for name in _SAVED:  # Format 1 has none of them, and their defaults are right for it.
+            setattr(self, name, state.get(name.strip("_"), getattr(self, name)))
 
     def _check(self, X: Any, afresh: bool) -> tuple[Any, Layout]:
         samples = check_samples(
@@ -149,12 +213,13 @@ class MapLearner(Quantizer):
         )
         return layout
 
-    def _schedule(self, layout: Layout) -> Schedule:
+    def _schedule(self, layout: Layout, default_time_constant: float) -> Schedule:
+        time_constant = default_time_constant if self.time_constant is None else self.time_constant
         radius = max(layout.map_shape) / 2 if self.radius is None else self.radius
         schedule = Schedule(
             learning_rate=parameters.number("learning_rate", self.learning_rate, above=0, most=1),
             radius=parameters.number("radius", radius, least=0),
-            time_constant=parameters.number("time_constant", self.time_constant, above=0),
+            time_constant=parameters.number("time_constant", time_constant, above=0),
             critical_rate=parameters.number("critical_rate", self.critical_rate, above=0, most=1),
             expansion=parameters.number("expansion", self.expansion, least=1),
         )

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from joblib import cpu_count
+from sklearn.utils import check_random_state
 
 from dendsom_avalanche.errors import InputError
 
@@ -34,6 +35,13 @@ def flag(name: str, value: Any) -> bool:
     if value not in (True, False):
         raise InputError(f"{name} must be True or False, not {value!r}")
     return bool(value)
+
+
+def seed(random_state: Any) -> int:
+    """A number that gives the same draws each time."""
+    if isinstance(random_state, Integral):
+        return whole("random_state", random_state, least=0)
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def sizes(name: str, value: Any, lengths: tuple[int, ...]) -> tuple[int, ...]:

@@ -138,7 +138,7 @@ class PatchFeatures:
         if len(patches):
             shape, settling = self.design.map_shape, len(patches) / _TIME_CONSTANTS
             som = SOM(map_shape=shape, time_constant=settling, expansion=1, init=units, n_jobs=1)
-            units = som.fit(patches).weights_
+            units = som.partial_fit(patches).weights_
         return normalize(units).astype(np.float32)
 
     def _normalised(self, patches: Any) -> Any:

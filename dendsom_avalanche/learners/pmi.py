@@ -1,7 +1,7 @@
 """The thesis's read-out: classify by the pointwise mutual information of winners and classes."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -30,7 +30,8 @@ class PMIClassifier(StreamClassifier):
 
     Parameters
     ----------
-    quantizer : any of the six learners, unfitted; by default `DendSOM()`. It is cloned.
+    quantizer : any of the six learners, unfitted; by default `DendSOM()`. It is cloned, and
+        later changes to its parameters apply from the next call.
     smoothing : a pseudo-count added to every cell. With 0, the thesis's rule, one zero count
         vetoes a class; if all are vetoed, the first class is the answer.
 
@@ -59,16 +60,23 @@ class PMIClassifier(StreamClassifier):
         self.quantizer = quantizer
         self.smoothing = smoothing
 
+    def set_params(self, **params: Any) -> Self:
+        """The default quantizer's can be set too."""
+        if self.quantizer is None and any(name.startswith("quantizer__") for name in params):
+            params = {"quantizer": self._template()} | params
+        return super().set_params(**params)
+
     def pmi(self, X: Any, task: Any = None) -> np.ndarray:
         """The summed PMI of each of `classes_`; minus infinity if vetoed or not in the task."""
         return np.concatenate([scores for scores, _ in self._pmi(X, task)])
 
     def _learn(
-        self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, afresh: bool
+        self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, fitting: bool
     ) -> None:
         parameters.number("smoothing", self.smoothing, least=0)
+        afresh = fitting or not hasattr(self, "quantizer_")
         quantizer = clone(self._template()) if afresh else self._trained()
-        lessons = quantizer.learn_chunks(X, afresh=afresh)
+        lessons = quantizer.learn_chunks(X, fitting=fitting)
         shape = quantizer.n_fields_, quantizer.n_units_
         if shape[0] * shape[1] * len(classes) > MOST_COUNTS:
             raise InputError(
@@ -77,16 +85,22 @@ class PMIClassifier(StreamClassifier):
             )
 
         self.quantizer_, self.classes_ = quantizer, classes
-        if afresh or quantizer.held:
+        if afresh:
             self.hits_ = {}
-        if quantizer.held:  # Its warm-up starts over, and so do the counts.
+        if was_held := quantizer.held:
             labels, tasks = map(np.concatenate, zip(self._held, (labels, tasks), strict=True))
+        learnt = []  # The order of a `fit` that ends within the warm-up.
         for rows, winners in lessons:
+            if was_held and rows.start == 0:  # Its warm-up starts over, and so do the counts.
+                self.hits_ = {}
             for name, chosen in by_task(tasks[rows]):
                 if name not in self.hits_:
                     self.hits_[name] = HitMatrix(*shape, labels.dtype)
                 self.hits_[name].count(winners[chosen], labels[rows][chosen])
-        self._held = labels[: quantizer.held].copy(), tasks[: quantizer.held].copy()
+            if fitting and quantizer.held:
+                learnt.append(rows)
+        held = np.concatenate(learnt) if learnt else slice(quantizer.held)
+        self._held = labels[held].copy(), tasks[held].copy()
 
     def _scores(self, X: Any, task: Any) -> Iterator[np.ndarray]:
         return (_without_dead_ends(*chunk) for chunk in self._pmi(X, task))
@@ -140,10 +154,13 @@ class PMIClassifier(StreamClassifier):
         return pooled
 
     def _trained(self) -> Any:
-        """The trained quantizer, set to work wherever `quantizer` now says."""
-        if self.quantizer is not None:
-            self.quantizer_.device = self.quantizer.device
-            self.quantizer_.n_jobs = self.quantizer.n_jobs
+        """The trained quantizer, with the parameters that `quantizer` now has."""
+        template = self._template()
+        if type(template) is not type(self.quantizer_):
+            raise InputError("the kind of quantizer has changed since training began; call fit")
+        # Its attributes, since `get_params` takes longer than a small call.
+        values = {n: v for n, v in vars(template).items() if "_" not in (n[0], n[-1])}
+        vars(self.quantizer_).update(values)
         return self.quantizer_
 
     def _template(self) -> Any:

@@ -22,7 +22,7 @@ from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.image_shapes import check_patch, image_of
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
 from dendsom_avalanche.learners.pooled_model import PooledModel
-from dendsom_avalanche.learners.samples import check_samples, scaled
+from dendsom_avalanche.learners.samples import check_samples, scaled, take
 
 MOST_FEATURES = 32_768
 MOST_PATCH_INPUTS = 4096
@@ -50,7 +50,8 @@ class PooledSOMClassifier(StreamClassifier):
     ridge : regularises the read-out. It can be changed after training.
     warm_up : the images that the map is learnt from. It can predict before they have all come.
     image_shape : (H, W) or (C, H, W) of flat rows. Without it, a row is an image of height 1.
-    random_state : seeds the map.
+    shuffle : whether `fit` takes the images in a random order, so that the warm-up sees all kinds.
+    random_state : seeds the map, and that order.
     device : "cpu", "cuda" or "auto". The warm-up's map and the solve are always on the CPU.
 
     Examples
@@ -71,6 +72,7 @@ class PooledSOMClassifier(StreamClassifier):
     ridge: float
     warm_up: int
     image_shape: Any
+    shuffle: bool
     random_state: Any
     device: str
 
@@ -90,6 +92,7 @@ class PooledSOMClassifier(StreamClassifier):
         ridge: float = 0.03,
         warm_up: int = 500,
         image_shape: tuple[int, ...] | None = None,
+        shuffle: bool = True,
         random_state: Any = None,
         device: str = "cpu",
     ) -> None:
@@ -135,17 +138,22 @@ class PooledSOMClassifier(StreamClassifier):
         check_size(f"hidden={design.hidden}", design.pooled * design.hidden)
         parameters.number("ridge", self.ridge, least=0)
         parameters.whole("warm_up", self.warm_up)
+        parameters.flag("shuffle", self.shuffle)
         resolve_device(self.device)
         return design
 
     def _learn(
-        self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, afresh: bool
+        self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, fitting: bool
     ) -> None:
+        afresh, order = fitting or not hasattr(self, "classes_"), None
         samples, design = self._check(X, afresh)
+        self._check_scale(samples, learning=True, reset=afresh)
         if afresh:
             self._check_features(X, samples, reset=True)
             seed = check_random_state(self.random_state).randint(1 << 31)
             self._model, self._groups = PooledModel(self._features, design, self.warm_up, seed), {}
+            if fitting and self.shuffle:
+                order = np.random.default_rng(seed).permutation(len(labels))
         self.classes_, groups = classes, np.empty(len(labels), int)
         for task, chosen in by_task(tasks):
             present, which = np.unique(labels[chosen], return_inverse=True)
@@ -153,12 +161,13 @@ class PooledSOMClassifier(StreamClassifier):
                 self._groups.setdefault((task, y), len(self._groups)) for y in present.tolist()
             ]
             groups[chosen] = np.array(numbers)[which]
-        for rows, images in self._chunks(samples):
-            self._model.learn(images, groups[rows])
+        for rows, images in self._chunks(samples, order):
+            self._model.learn(images, take(groups, rows, order))
 
     def _scores(self, X: Any, task: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self)
         samples, _ = self._check(X, afresh=False)
+        self._check_scale(samples, learning=False)
         tasks = check_tasks(task, X)
         check_trained(tasks, self.tasks_)
         columns = np.searchsorted(self.classes_, [label for _, label in self._groups])
@@ -182,12 +191,12 @@ class PooledSOMClassifier(StreamClassifier):
             raise InputError("the map or its features have changed since training began; call fit")
         return samples, design
 
-    def _chunks(self, samples: Any) -> Iterator[tuple[slice, Any]]:
+    def _chunks(self, samples: Any, order: np.ndarray | None = None) -> Iterator[tuple[slice, Any]]:
         """Flat float32 rows on the device."""
         xp = cupy() if resolve_device(self.device) == "cuda" else np
         for start in range(0, samples.shape[0], _CHUNK_IMAGES):
             rows = slice(start, start + _CHUNK_IMAGES)
-            images = scaled(xp.asarray(samples[rows]), np.float32)
+            images = scaled(xp.asarray(take(samples, rows, order)), np.float32)
             yield rows, images.reshape(images.shape[0], -1)
 
     def _state(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """PooledSOM's two stages, and the warm-up that comes before them."""
 
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from dendsom_avalanche.kernels import Fields
 from dendsom_avalanche.kernels.devices import to_host
 from dendsom_avalanche.learners.discriminant import Discriminant
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
+from dendsom_avalanche.learners.warm_up import choose_rows
 
 
 class PooledModel:
@@ -22,11 +24,14 @@ class PooledModel:
 
     def learn(self, images: Any, groups: np.ndarray) -> None:
         if self._stages is None or self.images:
-            wanted = self._warm_up - len(self.images)
-            self.images += list(to_host(images[:wanted]).copy())
+            held, on_host = len(self.images), to_host(images)
+            stream = [*self.images, *on_host]
+            _, length = choose_rows(_is_new(stream), self._warm_up)
+            wanted = length - held if length else len(groups)
+            self.images += list(on_host[:wanted].copy())
             self._groups += groups[:wanted].tolist()
             self._stages = None  # Any that there were stood in for the real ones.
-            if len(self.images) < self._warm_up:
+            if not length:
                 return
             self._stages = self._from_held()
             self.images, self._groups = [], []
@@ -41,9 +46,10 @@ class PooledModel:
 
     def _from_held(self) -> tuple[PatchFeatures, Discriminant]:
         images = np.stack(self.images)
-        features = self._kind(self.design, images, self._seed)
+        chosen, _ = choose_rows(_is_new(self.images), self._warm_up)
+        features = self._kind(self.design, images[chosen], self._seed)
         rows = features(images)
-        discriminant = Discriminant(origin=rows.mean(axis=0))
+        discriminant = Discriminant(origin=rows[chosen].mean(axis=0))
         discriminant.learn(rows, np.array(self._groups))
         return features, discriminant
 
@@ -70,3 +76,8 @@ class PooledModel:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | ({"_stages": None} if self.images else {})
+
+
+def _is_new(images: list[np.ndarray]) -> np.ndarray:
+    """Whether each differs from the one before."""
+    return np.array([True, *(a.tobytes() != b.tobytes() for a, b in pairwise(images))])

@@ -5,15 +5,18 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import Estimator
 
-Winners: TypeAlias = Iterator[tuple[slice, np.ndarray]]
-"""Chunk by chunk: some rows of X, and their winners as (samples, fields)."""
+Winners: TypeAlias = Iterator[tuple[Any, np.ndarray]]
+"""Chunk by chunk: an index of some rows of X, and their winners as (samples, fields)."""
 
 
 class Quantizer(Estimator):
     """Learns prototypes one sample at a time, and answers with the one that wins."""
 
+    shuffle: bool
+    epochs: int | None
     init: Any
     random_state: Any
     device: str
@@ -21,23 +24,25 @@ class Quantizer(Estimator):
 
     n_fields_: int
     n_units_: int
+    _held: Any = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Start afresh and learn X in one pass, in the order given."""
-        for _ in self.learn_chunks(X, afresh=True):
+        """Start afresh and learn a whole dataset: by default shuffled, and until it settles."""
+        for _ in self.learn_chunks(X, fitting=True):
             pass
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Carry on learning. However a stream is divided into calls, the model is the same."""
+        """Learn X once, in the order given. Any division of a stream gives the same model."""
         for _ in self.learn_chunks(X):
             pass
         return self
 
-    def learn_chunks(self, X: Any, *, afresh: bool = False) -> Winners:
-        """Check X now; then learn it as the result is iterated.
+    def learn_chunks(self, X: Any, *, fitting: bool = False) -> Winners:
+        """Check X now; then learn it, as `fit` or `partial_fit` does, as the result is iterated.
 
-        The rows count from the first of the samples `held` before the call, which come again.
+        Rows count from the first of the samples `held` before the call. If the warm-up starts
+        over, those come again.
         """
         raise NotImplementedError
 
@@ -48,4 +53,15 @@ class Quantizer(Estimator):
     @property
     def held(self) -> int:
         """The samples that are kept because a warm-up is not yet complete."""
-        return 0
+        return 0 if self._held is None else self._held.shape[0]
+
+    def _fitting_order(self, samples: int, least_steps: int) -> np.ndarray:
+        """The rows of all epochs. By default there are just enough for `least_steps`."""
+        enough = max(1, -(-least_steps // samples))
+        epochs = enough if self.epochs is None else parameters.whole("epochs", self.epochs)
+        order = np.tile(np.arange(samples), (epochs, 1))
+        if parameters.flag("shuffle", self.shuffle):
+            order = np.random.default_rng(parameters.seed(self.random_state)).permuted(
+                order, axis=1
+            )
+        return order.ravel()

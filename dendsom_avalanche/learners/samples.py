@@ -34,6 +34,7 @@ def _is_numeric_table(X: Any) -> bool:
 
 def check_samples(X: Any, *, accept_sparse: bool, device: str, name: str = "X") -> Any:
     """X as a numeric array or CSR matrix, fit for the kernels. It stays on a GPU if it may."""
+    check_unmasked(X, name)
     if is_on_gpu(X):
         X = borrow(X) if resolve_device(device) == "cuda" else to_host(X)
         if not _is_numeric_table(X):  # scikit-learn will say why.
@@ -65,6 +66,13 @@ def check_samples(X: Any, *, accept_sparse: bool, device: str, name: str = "X") 
     return X
 
 
+def check_unmasked(array: Any, name: str) -> None:
+    if np.ma.is_masked(array):
+        raise InputError(
+            f"{name} has masked values, which would be read as data; fill or drop them"
+        )
+
+
 def check_init(init: Any, shape: tuple[int, ...]) -> np.ndarray:
     if tuple(np.shape(init)) != shape:
         raise InputError(f"init has the shape {np.shape(init)}, not {shape}")
@@ -72,16 +80,26 @@ def check_init(init: Any, shape: tuple[int, ...]) -> np.ndarray:
     return scaled(weights, np.float64).copy()
 
 
+def take(X: Any, rows: slice, order: np.ndarray | None) -> Any:
+    """Some rows of X, counted in `order` if there is one."""
+    if order is None:
+        return X[rows]
+    return X[order[rows] if sparse.issparse(X) else namespace(X).asarray(order[rows])]
+
+
 def chunks(
-    X: Any, outputs_per_sample: int, origin: np.ndarray | None = None
+    X: Any,
+    outputs_per_sample: int,
+    origin: np.ndarray | None = None,
+    order: np.ndarray | None = None,
 ) -> Iterator[tuple[slice, Samples]]:
-    """Yield each chunk's rows and its samples, flattened and in a type that the kernels read."""
-    count, is_sparse = X.shape[0], sparse.issparse(X)
-    width = X.size // count + 1
+    """Yield each chunk's place in the stream and its samples, flat and as the kernels read them."""
+    count, is_sparse = X.shape[0] if order is None else len(order), sparse.issparse(X)
+    width = X.size // X.shape[0] + 1
     size = min(_CHUNK_SAMPLES, _CHUNK_VALUES // max(width, 8 * outputs_per_sample) + 1)
     for start in range(0, count, size):
         rows = slice(start, min(start + size, count))
-        chunk = X if size >= count else X[rows]
+        chunk = X if size >= count and order is None else take(X, rows, order)
         if not is_sparse:
             chunk = chunk.reshape(chunk.shape[0], -1)
         if origin is not None:

@@ -16,7 +16,8 @@ class SOM(MapLearner):
     """Kohonen's self-organising map over whole samples: any array, or a sparse matrix.
 
     Each sample pulls the unit that matches it best, and that unit's neighbours on the grid.
-    uint8 input is read as pixels over 255; other input is taken as it is.
+    uint8 input is read as pixels over 255; other input is taken as it is. A Euclidean map keeps
+    its first 256 samples until they have all come, to centre the features if they lie far from 0.
 
     Parameters
     ----------
@@ -24,18 +25,22 @@ class SOM(MapLearner):
     metric : "cosine" or "euclidean", for training and prediction alike.
     learning_rate : the first rate (alpha0).
     radius : the first width of the neighbourhood (sigma0); by default half the longer side.
-    time_constant : the samples over which rate and radius fall by a factor of e (lambda).
+    time_constant : the samples over which rate and radius fall by a factor of e (lambda). By
+        default 1,000, the thesis's, or in `fit` ten for each unit of a map; see `time_constant_`.
     critical_rate : the time that the rate takes to fall to this is the period of restarts.
     expansion : a restart divides the clock by this (r_exp); 1 means no restarts.
+    shuffle : whether `fit` takes the samples in a random order. `partial_fit` never does.
+    epochs : the passes of `fit`; by default enough for five default time constants, or one if
+        `time_constant` is given.
     init : starting weights in the shape of `weights_`; by default uniform on [0, 1).
-    random_state : seeds the default starting weights.
+    random_state : seeds the default starting weights and the order in `fit`.
     device : "cpu", "cuda" or "auto". A trained model moves when this is changed.
     n_jobs : threads; by default all. The result does not depend on it.
 
     Examples
     --------
     >>> som = SOM(map_shape=(1, 2), init=[[1.0, 0.0], [0.0, 1.0]], learning_rate=0.5, radius=0)
-    >>> som.fit([[0.0, 3.0]]).weights_.tolist()
+    >>> som.partial_fit([[0.0, 3.0]]).weights_.tolist()
     [[1.0, 0.0], [0.0, 2.0]]
     """
 
@@ -46,9 +51,11 @@ class SOM(MapLearner):
         metric: str = "cosine",
         learning_rate: float = 0.95,
         radius: float | None = None,
-        time_constant: float = 1000,
+        time_constant: float | None = None,
         critical_rate: float = 0.005,
         expansion: float = 2,
+        shuffle: bool = True,
+        epochs: int | None = None,
         init: Any = None,
         random_state: Any = None,
         device: str = "cpu",
@@ -84,9 +91,11 @@ class _PatchLearner(MapLearner):
         metric: str = "cosine",
         learning_rate: float = 0.95,
         radius: float | None = None,
-        time_constant: float = 1000,
+        time_constant: float | None = None,
         critical_rate: float = 0.005,
         expansion: float = 2,
+        shuffle: bool = True,
+        epochs: int | None = None,
         init: Any = None,
         random_state: Any = None,
         device: str = "cpu",

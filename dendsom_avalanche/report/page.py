@@ -12,7 +12,7 @@ from dendsom_avalanche.report.drawing import as_bytes
 from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section
 from dendsom_avalanche.report.overview import contents, overview, short_title
-from dendsom_avalanche.report.rows import short_label
+from dendsom_avalanche.report.rows import TUNED_DEFAULTS, short_label
 from dendsom_avalanche.report.tables import Table, make_tables
 
 MARK = "<!-- Made by `dendsom publish` from records/ and page.toml. Edits here are lost. -->"
@@ -100,7 +100,7 @@ def _shorten_labels(table: Table) -> None:
     for row in table.rows:
         entry = row.entry
         if entry.search and methods.count(entry.method) == 1:
-            row.label = short_label(entry)
+            row.label = short_label(entry) + TUNED_DEFAULTS * bool(entry.tuned_defaults)
 
 
 def _add_reported(table: Table, reported: list[Reported]) -> list[str]:

@@ -42,7 +42,14 @@ def execute(
     plan: Plan, runs: Sequence[Run], resources: Resources
 ) -> Generator[tuple[Run, Ending], None, None]:
     """Closing it stops the runs that are under way."""
-    terms = Terms(installed().files, dict(plan.versions), resources.timeout, resources.save_models)
+    terms = Terms(
+        plugin_files=installed().files,
+        versions=dict(plan.versions),
+        timeout=resources.timeout,
+        save_models=resources.save_models,
+        uses_gpu=any(run.device == "cuda" for run in runs),
+        uses_torch=not installed().protocols[runs[0].setting.protocol].clustering,
+    )
     address = resources.scheduler
     waiting, ended = cohorts(runs), SimpleQueue[Any]()
     pending: dict[Any, list[Run]] = {}

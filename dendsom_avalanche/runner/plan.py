@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
-from dendsom_avalanche.kernels.devices import resolve_device, why_no_gpu
+from dendsom_avalanche.kernels.devices import choose_device
 from dendsom_avalanche.records import SCORING, Entry, Run, Search, Setting
 from dendsom_avalanche.registry import Dataset, Protocol, installed
 from dendsom_avalanche.runner.datasets import Datasets, public_name
@@ -17,6 +17,7 @@ from dendsom_avalanche.runner.entries import (
     resolve_choices,
     with_declared_grid,
 )
+from dendsom_avalanche.runner.gpus import usable_gpus
 from dendsom_avalanche.runner.keys import Versions
 from dendsom_avalanche.runner.problems import describe, make_stream
 from dendsom_avalanche.runner.suite import MethodChoice, Suite
@@ -162,16 +163,8 @@ def _device(wanted: str, remote: bool, needs_torch: bool) -> tuple[str, list[str
     if remote and wanted in ("auto", "cuda"):
         remark = "Using the cluster's CPUs; --device cuda would use its GPUs."
         return ("cpu", [remark]) if wanted == "auto" else ("cuda", [])
-    device = resolve_device(wanted)
-    obstacle = why_no_gpu() if wanted == "auto" else None
-    if device == "cuda" and needs_torch:
-        import torch
-
-        if not torch.cuda.is_available():
-            device, obstacle = "cpu", "this build of torch cannot use the GPU"
-            if wanted == "cuda":
-                raise InputError(f"cannot use the device 'cuda': {obstacle}; install a CUDA build")
-    return device, [f"Using the CPU: {obstacle}."] if obstacle else []
+    obstacle = usable_gpus(needs_torch).obstacle if wanted in ("auto", "cuda") else None
+    return choose_device(wanted, obstacle), [f"Using the CPU: {obstacle}."] if obstacle else []
 
 
 def _protocol_and_scenarios(suite: Suite) -> tuple[Protocol, list[str]]:

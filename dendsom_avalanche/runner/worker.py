@@ -2,12 +2,14 @@
 
 import ctypes
 import faulthandler
+import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import joblib
@@ -21,6 +23,7 @@ from dendsom_avalanche.runner.keys import Versions
 
 _PR_SET_PDEATHSIG = 1
 _own_versions = Versions()
+_watchdogs: list[subprocess.Popen[bytes]] = []
 
 
 @dataclass(frozen=True)
@@ -31,19 +34,30 @@ class Terms:
     versions: dict[str, str]
     timeout: float | None
     save_models: bool
+    uses_gpu: bool
+    uses_torch: bool
 
 
 def start(parent: int) -> None:
     """Leave Ctrl-C to the parent, and on Linux do not outlive it, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tqdm.set_lock(threading.RLock())  # Its usual one is a semaphore, which a kill would leak.
+    # loky has made its own the default, with which a `DataLoader` cannot start workers.
+    multiprocessing.set_start_method(multiprocessing.get_all_start_methods()[0], force=True)
     if sys.platform == "linux":
-        end_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
-        end_with_parent()
-        # A fork that outlived this process would hold its pipes open, and so hide its death.
-        os.register_at_fork(after_in_child=end_with_parent)
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _end_descendants_too()
     if os.getppid() != parent:
         os._exit(1)
+
+
+def _end_descendants_too() -> None:
+    """However this process ends, a pipe closes, and a shell then kills its process group."""
+    os.setsid()
+    watchdog = subprocess.Popen(["/bin/sh", "-c", "read _; kill -KILL 0"], stdin=subprocess.PIPE)
+    _watchdogs.append(watchdog)
+    assert watchdog.stdin
+    os.register_at_fork(after_in_child=watchdog.stdin.close)  # Or a fork would keep it open.
 
 
 def work(cohort: list[Run], data: Path, terms: Terms, last_words: Path) -> Success | Failure:

@@ -19,7 +19,6 @@ from avalanche.benchmarks.utils import (
     DataAttribute,
     TaskAwareClassificationDataset,
 )
-
 from avalanche.benchmarks.utils.flat_data import ConstantSequence
 
 from dendsom_avalanche.data import Part, Stream

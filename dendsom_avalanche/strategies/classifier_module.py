@@ -77,7 +77,7 @@ class ClassifierModule(torch.nn.Module):
                 raise FloatingPointError("the model diverged: all its scores are minus infinity")
             scores = scores[:, np.searchsorted(classes, list(known.values()))]
             outputs[rows] = -np.inf
-            outputs[np.ix_(rows, list(known))] = np.maximum(scores, np.finfo(np.float32).min)
+            outputs[np.ix_(rows, [*known])] = np.maximum(scores, np.finfo(np.float32).min)
         return torch.from_numpy(outputs).log_softmax(dim=1).clamp(min=RULED_OUT).to(x.device)
 
     def get_extra_state(self) -> dict[str, Any]:
@@ -93,7 +93,7 @@ class ClassifierModule(torch.nn.Module):
     def set_extra_state(self, state: dict[str, Any]) -> None:
         saved = state["classifier"]
         if isinstance(saved, torch.Tensor):
-            saved = load_model(io.BytesIO(saved.numpy(force=True)))
+            saved = load_model(io.BytesIO(saved.numpy(force=True).tobytes()))
         if type(saved) is not type(self.classifier):
             names = type(saved).__name__, type(self.classifier).__name__
             raise InputError("the state is that of a {}, not of a {}".format(*names))

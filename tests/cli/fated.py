@@ -4,7 +4,9 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -27,7 +29,14 @@ def hoard():
     time.sleep(1)  # loky looks at a worker's size once a second.
 
 
+def litter():
+    tempfile.mkdtemp()  # As importing wandb does.
+    Path("child").write_text(str(subprocess.Popen(["sleep", "1000"]).pid))
+    time.sleep(1000)
+
+
 FATES = {
+    "litters": litter,
     "fine": lambda: None,
     "hoards": hoard,
     "raises": lambda: 1 / 0,

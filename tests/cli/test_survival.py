@@ -36,17 +36,20 @@ def is_gone(process):
         return True
 
 
-@pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])
+@pytest.mark.parametrize("how", ["ctrl-c", "kill -9", "hang-up"])
 def test_a_stopped_command_keeps_its_runs_and_leaves_nothing_behind(dendsom, fated, how):
     (scratch := dendsom.folder / "tmp").mkdir()
     process = start_and_hold(dendsom, fated, TMPDIR=str(scratch))
-    children = psutil.Process(process.pid).children()
+    children = psutil.Process(process.pid).children(recursive=True)
     if how == "ctrl-c":
         os.killpg(process.pid, signal.SIGINT)
         said = process.communicate()[1]
         assert process.returncode == 130
         assert "Finished runs are kept" in said
         assert "Traceback" not in said
+    elif how == "hang-up":
+        os.killpg(process.pid, signal.SIGHUP)
+        process.communicate()
     else:
         process.kill()
         process.communicate()
@@ -54,6 +57,14 @@ def test_a_stopped_command_keeps_its_runs_and_leaves_nothing_behind(dendsom, fat
     assert children
     assert not list(scratch.iterdir())
     assert_only_the_rest_is_done(dendsom, fated)
+
+
+def test_a_timeout_ends_a_runs_children_and_removes_its_temporary_files(dendsom, fated):
+    (scratch := dendsom.folder / "tmp").mkdir()
+    dendsom(f"{fated} --set fate=litters --timeout 2", status=1, TMPDIR=str(scratch))
+    child = int((dendsom.folder / "child").read_text())
+    wait_until(lambda: not psutil.pid_exists(child) or is_gone(psutil.Process(child)), seconds=20)
+    assert not list(scratch.iterdir())
 
 
 def test_a_disk_that_fills_in_mid_record(dendsom, fated):
@@ -122,8 +133,10 @@ def test_a_dry_run_lists_what_is_left_and_does_nothing(dendsom, fated):
 
 def test_records_of_a_newer_format_are_refused_and_left_alone(dendsom, fated):
     (newer := dendsom.folder / "results/records").mkdir(parents=True)
-    (newer / "a.jsonl").write_text('{"dendsom_records": 2}\n')
-    assert "has format 2, and this version reads 1; upgrade" in dendsom(fated, status=2).stderr
+    (newer / "a.jsonl").write_text('{"dendsom_records": 3}\n')
+    assert (
+        "has format 3, and this version reads up to 2; upgrade" in dendsom(fated, status=2).stderr
+    )
     assert [path.name for path in newer.iterdir()] == ["a.jsonl"]
 
 

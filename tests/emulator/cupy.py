@@ -3,6 +3,7 @@
 import ctypes
 import subprocess
 import tempfile
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -105,11 +106,17 @@ def from_dlpack(array):
     return ndarray(array.host, array.__dlpack_device__()[1])
 
 
+class Device(nullcontext):
+    id, attributes = 0, ATTRIBUTES
+
+
 cuda = SimpleNamespace(
     is_available=lambda: True,
     get_current_stream=lambda: SimpleNamespace(synchronize=lambda: None),
-    Device=lambda _=0: SimpleNamespace(id=0, attributes=ATTRIBUTES),
-    runtime=SimpleNamespace(getDeviceProperties=lambda _: {"name": b"emulated"}),
+    Device=Device,
+    runtime=SimpleNamespace(
+        getDeviceCount=lambda: 1, getDeviceProperties=lambda _: {"name": b"emulated"}
+    ),
 )
 
 

@@ -18,6 +18,15 @@ PEEK = """
             return torch.eye(10)[self.mb_y]
 
     return Peeking("""
+TOLD = """
+    class Told(LearnerStrategy):
+        def forward(self):
+            logits = super().forward()
+            logits[:, self.experience.classes_in_this_experience] += 1000
+            return logits
+
+    return Told("""
+ALONE = "predicts each sample on its own"
 
 
 def broken(tmp_path, old, new, *more):
@@ -37,16 +46,18 @@ def broken(tmp_path, old, new, *more):
         (
             "members = X[y == label]",
             "members = np.random.default_rng().choice(X[y == label], 9)",
-            ["is repeatable by seed", "does not learn while evaluated"],
+            ["is repeatable by seed", "does not learn while evaluated", ALONE],
         ),
         (
             ANSWER,
             "        self.sums[0] = self.sums[0] + X.sum(0) / 9\n" + ANSWER,
             ["does not learn while evaluated"],
         ),
-        ("\n    return LearnerStrategy(", PEEK, ["learns", "does not learn while evaluated"]),
+        ("\n    return LearnerStrategy(", PEEK, ["does not learn while evaluated"]),
         (LEARN, HOARD.format("X.astype('u1')"), ["tells the truth about stored samples"]),
-        (LEARN, HOARD.format("X.tolist()"), ["tells the truth about stored samples"]),
+        (LEARN, HOARD.format("(X + 1).tolist()"), ["tells the truth about stored samples"]),
+        ("\n    return LearnerStrategy(", TOLD, [ALONE]),
+        ("evaluator=None", "evaluator=None, train_epochs=3", ["keeps to its budget"]),
         ("('class',)", "('class', 'clas')", ["runs"]),
     ],
 )
@@ -57,6 +68,13 @@ def test_a_fault_is_found(tmp_path, old, new, checks):
 def test_samples_may_be_stored_if_they_are_declared(tmp_path):
     declared = "stored_samples=lambda strategy: len(strategy.classifier.kept), grid="
     assert broken(tmp_path, LEARN, HOARD.format("X.astype(float)"), "grid=", declared) == []
+
+
+def test_unchanged_samples_are_counted_unasked_and_a_count_that_is_too_low_is_found(tmp_path):
+    first_90 = "        self.kept = getattr(self, 'kept', X[:90].copy())\n" + LEARN
+    assert broken(tmp_path, LEARN, first_90) == []
+    faults = broken(tmp_path, LEARN, first_90, "grid=", "stored_samples=lambda _: 9, grid=")
+    assert faults == ["tells the truth about stored samples"]
 
 
 @pytest.mark.parametrize("method", ["dendsom", "pooled-som", "icarl"])

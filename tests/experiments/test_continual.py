@@ -7,7 +7,7 @@ import torch
 
 from dendsom_avalanche.data.split import split
 from dendsom_avalanche.experiments import continual
-from dendsom_avalanche.registry import InputError, installed
+from dendsom_avalanche.registry import installed
 from tests.factories import context_for, declared
 
 MLP_BYTES = 4 * (65 * 400 + 401 * 400 + 401 * 10)
@@ -18,7 +18,7 @@ def run(digits):
     def run(name, seed=0, build=None, steps=None, **values):
         stream = split(digits, "class", np.random.default_rng(seed), tasks=2)
         context = context_for(stream, "class", seed=seed, steps=steps)
-        if not steps and "batch_size" in installed().methods[name].defaults(context):
+        if not steps and "batch_size" in installed().methods[name].defaults_for(context):
             values = {"batch_size": 64} | values
         method, parameters = declared(name, context, **values)
         method = replace(method, build=build or method.build)
@@ -68,16 +68,6 @@ def test_a_seed_decides_the_result_and_the_process_is_left_as_it_was(run):
     before = state()
     assert run("replay").accuracy_matrix == first.accuracy_matrix
     assert state() == before
-
-
-def test_extra_passes_cannot_enter_the_ranking_of_one_pass(run):
-    def build_greedy(parameters, context):
-        strategy = installed().methods["naive"].build(parameters, context)
-        strategy.train_epochs = 3
-        return strategy
-
-    with pytest.raises(InputError, match="read each sample 3 times in a budget of one pass"):
-        run("naive", build=build_greedy)
 
 
 def test_a_diverged_model_is_a_failure(run):

@@ -69,7 +69,7 @@ def test_neither_test_labels_nor_testing_change_the_model(few, name, monkeypatch
     assert other.accuracy_matrix != result.accuracy_matrix
     assert torch.equal(outputs(misled, stream), expected)
 
-    monkeypatch.setattr(continual, "answers", lambda *_: [])
+    monkeypatch.setattr(continual, "predict", lambda _, tests, *__: [part.y for _, part in tests])
     assert torch.equal(outputs(trained(name, stream, scenario)[0], stream), expected)
 
 

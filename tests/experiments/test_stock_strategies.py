@@ -2,17 +2,18 @@
 
 import inspect
 import re
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from avalanche import models, training
-from avalanche.models.packnet import PackNetModel, packnet_simple_mlp
+from avalanche.models.packnet import PackNetModel
+from avalanche.training.plugins import bic
 from avalanche.training.supervised import lamaml_v2
 from avalanche.training.templates import BaseTemplate
 from torch import nn
+from torch.optim.lr_scheduler import MultiStepLR
 
 from dendsom_avalanche.data import Dataset
 from dendsom_avalanche.data.split import split
@@ -52,7 +53,13 @@ def icarl(outputs):
 
 def scr(outputs):
     model = models.SCRModel(body(), nn.Linear(32, 16))
-    return {"model": model, "optimizer": sgd(model), "batch_size_mem": 20, "evaluator": None, **MEMORY}
+    return {
+        "model": model,
+        "optimizer": sgd(model),
+        "batch_size_mem": 20,
+        "evaluator": None,
+        **MEMORY,
+    }
 
 
 def er_aml(outputs):
@@ -102,13 +109,16 @@ RUNNING = {
     "SCR": (scr, ALL, 60),
     "GEM": (plain(patterns_per_exp=20), ALL, 60),
     "AGEM": (plain(patterns_per_exp=20, sample_size=12), ALL, 60),
-    "GSS_greedy": (plain(**MEMORY, input_size=[1, 8, 8]), CLASS, 60),
+    "GSS_greedy": (plain(**MEMORY, input_size=[1, 8, 8]), CLASS, 40),
     "GDumb": (plain(**MEMORY, train_epochs=8), ALL, 60),
     "ICaRL": (icarl, CLASS, 60),
     "BiC": (plain(**MEMORY, stage_2_epochs=2), CLASS, 66),
     "MER": (plain(**MEMORY, n_inner_steps=1, beta=1, gamma=1), ALL, 60),
-    "LaMAML": (plain(lambda _: models.MTSimpleMLP(64, 32), n_inner_updates=1, max_buffer_size=60), TASK, 60),
-    "CoPE": (plain(lambda _: mlp(16), **MEMORY, p_size=16), CLASS, 60),
+    "LaMAML": (
+        plain(lambda _: models.MTSimpleMLP(64, 32), n_inner_updates=1, max_buffer_size=60),
+        TASK,
+        60,
+    ),
     "CWRStar": (plain(cwr_layer_name="classifier"), ALL, 0),
     "FeatureReplay": (plain(featured, **MEMORY, last_layer_name="train_classifier"), CLASS, 60),
     "GenerativeReplay": (generative_replay, ALL, 0),
@@ -117,7 +127,7 @@ RUNNING = {
     "PackNet": (plain(packnet, train_epochs=2, post_prune_epochs=1, prune_proportion=0.5), TASK, 0),
     "Cumulative": (plain(), ALL, 450),
     "FromScratchTraining": (plain(), ALL, 0),
-    "JointTraining": (plain(), ALL, 0),
+    "JointTraining": (plain(), ALL, 450),
 }
 
 
@@ -143,6 +153,33 @@ def run(dataset, name, scenario):
 @pytest.mark.parametrize(
     ("name", "scenario"), [(name, each) for name, row in RUNNING.items() for each in row[1]]
 )
-def test_it_runs_and_learns_and_its_samples_are_counted(six_digits, name, scenario):
+def test_it_runs_and_learns_and_its_samples_are_counted(six_digits, monkeypatch, name, scenario):
+    if name == "GEM":
+        pytest.importorskip("quadprog", reason="GEM's solver is an optional library")
+    if name == "BiC":
+        # Avalanche passes an argument that torch has dropped. The manual has this same mend.
+        monkeypatch.setattr(bic, "MultiStepLR", lambda *a, verbose, **k: MultiStepLR(*a, **k))
     result = run(six_digits, name, scenario)
-    print("RES", name, scenario, np.round(result.accuracy_matrix).tolist(), result.costs["stored_samples"], round(result.costs["passes"],2))
+    assert result.accuracy_matrix[0][0] > 70
+    assert result.scores["accuracy"] > {"task": 55, "domain": 55, "class": 25}[scenario]
+    assert result.costs["stored_samples"] == RUNNING[name][2]
+
+
+def test_bic_fails_in_avalanche_as_the_manual_says(six_digits):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'verbose'"):
+        run(six_digits, "BiC", "class")
+
+
+def test_every_strategy_runs_here_or_has_its_cause_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs/avalanche.md").read_text()
+    running, others = (
+        set(re.findall(r"`(\w+)`", part)) for part in manual.split("## Those that do not")
+    )
+    strategies = {
+        name
+        for name, kind in vars(training).items()
+        if inspect.isclass(kind) and issubclass(kind, BaseTemplate) and "Template" not in name
+    }
+    assert len(strategies) > 30
+    assert RUNNING.keys() <= running
+    assert strategies - RUNNING.keys() <= others

@@ -8,7 +8,7 @@ TRAIN = """
 import numpy as np
 from dendsom_avalanche import DendSOM
 images = np.random.default_rng(0).integers(256, size=(500, 28, 28), dtype=np.uint8)
-model = DendSOM(n_jobs=2, random_state=0).fit(images)
+model = DendSOM(n_jobs=2, random_state=0).partial_fit(images)
 from dendsom_avalanche.kernels.cpu.som import present
 """
 

@@ -86,7 +86,9 @@ def test_dense_samples_which_look_ahead_equal_sparse_ones_to_the_bit(learner):
 
 
 def test_a_rate_of_one_copies_each_sample(device):
-    model = DynamicCompetitive(n_units=1, law="constant", gain=1, device=device).fit(SAMPLES)
+    model = DynamicCompetitive(n_units=1, law="constant", gain=1, device=device).partial_fit(
+        SAMPLES
+    )
     assert_allclose(model.weights_, SAMPLES[-1:], atol=1e-6)
 
 
@@ -100,7 +102,10 @@ def test_no_error_under_the_inverse_law_gives_the_highest_rate(device):
 def test_any_division_gives_the_same_classifier_even_inside_the_warm_up(learner, cuts, device):
     learner = clone(learner).set_params(device=device)
     tasks = np.arange(300) % 2
-    whole, pieces = PMIClassifier(learner).fit(SAMPLES, LABELS, tasks), PMIClassifier(learner)
+    whole, pieces = (
+        PMIClassifier(learner).partial_fit(SAMPLES, LABELS, tasks),
+        PMIClassifier(learner),
+    )
     for number, rows in enumerate(np.split(np.arange(300), cuts)):
         x = sparse.csr_matrix(SAMPLES[rows]) if number % 2 else SAMPLES[rows]
         pieces = pickle.loads(pickle.dumps(pieces.partial_fit(x, LABELS[rows], task=tasks[rows])))
@@ -139,7 +144,8 @@ def test_images_are_pixels_over_255_and_threads_change_nothing():
 
 def test_fit_infers_the_horizon():
     given = DynamicCompetitive(law="classic", horizon=300, random_state=0).partial_fit(SAMPLES)
-    inferred = PMIClassifier(DynamicCompetitive(law="classic", random_state=0)).fit(SAMPLES, LABELS)
+    in_order = DynamicCompetitive(law="classic", shuffle=False, epochs=1, random_state=0)
+    inferred = PMIClassifier(in_order).fit(SAMPLES, LABELS)
     assert_array_equal(inferred.quantizer_.weights_, given.weights_)
 
 

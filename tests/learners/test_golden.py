@@ -54,7 +54,7 @@ def test_tuned_path_matches_the_authors_program(shared, name, device):
         winners = np.concatenate([w for _, w in quantizer.learn_chunks(case["images"][rows])])
         assert_array_equal(winners, case["bmu"][rows])
         model = PMIClassifier(quantizer, smoothing=0)
-        model.fit(
+        model.partial_fit(
             case["images"][rows], *targets_and_tasks(case["labels"][rows], params["scenario"])
         )
         weights, start = model.quantizer_.weights_, rows.stop

@@ -15,7 +15,7 @@ def frozen(**settings):
 
 
 def test_pmi_by_hand():
-    model = frozen(smoothing=0).fit([A, A, A, B], ["x", "x", "y", "y"])
+    model = frozen(smoothing=0).partial_fit([A, A, A, B], ["x", "x", "y", "y"])
     expected = [[np.log(4 / 3), np.log(2 / 3)], [-np.inf, np.log(2)], [-np.inf, -np.inf]]
     assert_allclose(model.pmi([A, B, C]), expected)
     assert_allclose(model.predict_proba([A, B, C]), [[2 / 3, 1 / 3], [0, 1], [0.5, 0.5]])
@@ -23,14 +23,14 @@ def test_pmi_by_hand():
 
 
 def test_smoothing_by_hand():
-    model = frozen(smoothing=1).fit([A, A, B], [0, 0, 1])
+    model = frozen(smoothing=1).partial_fit([A, A, B], [0, 0, 1])
     assert_allclose(model.pmi([B]), np.log([[(1 / 3) / (5 / 9), (2 / 3) / (4 / 9)]]))
 
 
 @pytest.mark.parametrize("learner", [DendSOM, RSOM])
 def test_scores_match_the_reference(digits, learner):
     quantizer = learner(patch_size=(4, 3), stride=2, map_shape=(3, 5), random_state=0)
-    model = PMIClassifier(quantizer, smoothing=0.3).fit(digits.train_x, digits.train_y)
+    model = PMIClassifier(quantizer, smoothing=0.3).partial_fit(digits.train_x, digits.train_y)
     winners = np.concatenate([w for _, w in quantizer.learn_chunks(digits.train_x)])
     expected = reference.pmi(winners, digits.train_y, quantizer.predict(digits.test_x), 15, 0.3)
     assert_allclose(model.pmi(digits.test_x), expected, atol=1e-9)
@@ -40,7 +40,7 @@ def test_division_and_predictions_between_calls_change_nothing(digits):
     order = np.argsort(-digits.train_y, kind="stable")
     x, y = digits.train_x[order], 10 * digits.train_y[order] + 1
     quantizer = DendSOM(patch_size=4, stride=2, time_constant=50, random_state=0)
-    whole, pieces = PMIClassifier(quantizer).fit(x, y), PMIClassifier(quantizer)
+    whole, pieces = PMIClassifier(quantizer).partial_fit(x, y), PMIClassifier(quantizer)
     for rows in np.split(np.arange(len(x)), [1, 2, 300, 301, 1000]):
         assert set(pieces.partial_fit(x[rows], y[rows]).predict(x[:50])) <= set(y[: rows[-1] + 1])
     assert_array_equal(pieces.pmi(digits.test_x), whole.pmi(digits.test_x))
@@ -53,10 +53,10 @@ def test_later_labels_may_be_longer_strings():
 
 
 def test_each_task_answers_from_its_own_hits_and_classes():
-    model = frozen(smoothing=0).fit([A, B, A, B, A], [0, 1, 3, 2, 3], task=[7, 7, 9, 9, 9])
+    model = frozen(smoothing=0).partial_fit([A, B, A, B, A], [0, 1, 3, 2, 3], task=[7, 7, 9, 9, 9])
     assert model.predict([A, A, B, C], task=[7, 9, 9, 9]).tolist() == [0, 3, 2, 2]
     assert model.score([A, B], [3, 2], task=9) == 1
-    pooled = frozen(smoothing=0).fit([A, B, A, B, A], [0, 1, 3, 2, 3])
+    pooled = frozen(smoothing=0).partial_fit([A, B, A, B, A], [0, 1, 3, 2, 3])
     assert_array_equal(model.pmi([A, B]), pooled.pmi([A, B]))
     with pytest.raises(ValueError, match=r"task 8 was never trained; known: \[7, 9\]"):
         model.predict([A], task=8)
@@ -79,7 +79,7 @@ def test_a_declared_class_without_samples_is_never_the_answer():
     ],
 )
 def test_a_bad_call_changes_nothing(arguments, message):
-    model = frozen().fit([A, B], [0, 1])
+    model = frozen().partial_fit([A, B], [0, 1])
     before = model.pmi([A, B, C])
     with pytest.raises(ValueError, match=message):
         model.partial_fit(*arguments)

@@ -115,7 +115,7 @@ def test_any_division_gives_the_same_model_and_predicting_changes_nothing(data, 
         if number % 20 == 0:
             assert set(model.predict(probes)) <= set(y[: rows[-1] + 1])
     assert_allclose(
-        beliefs(model, probes), beliefs(small().fit(x, y), probes), rtol=1e-3, atol=0.05
+        beliefs(model, probes), beliefs(small().partial_fit(x, y), probes), rtol=1e-3, atol=0.05
     )
 
 
@@ -132,7 +132,7 @@ def test_during_the_warm_up_it_answers_as_if_that_were_all(data):
 def test_after_the_warm_up_the_order_of_classes_is_of_no_account(data):
     x, y, probes = data
     order = np.concatenate([np.arange(40), 40 + np.argsort(-y[40:])])
-    mixed, ordered = small().fit(x, y), small().fit(x[order], y[order])
+    mixed, ordered = small().partial_fit(x, y), small().partial_fit(x[order], y[order])
     assert_allclose(beliefs(ordered, probes), beliefs(mixed, probes), rtol=1e-3, atol=0.05)
 
 
@@ -179,7 +179,7 @@ def test_it_learns_the_same_on_each_device(data, device, hidden):
     x, model = (x * 255).astype(np.uint8), small(mirror=True, hidden=hidden, device=device)
     for rows in np.split(np.arange(300), [30, 200, 210]):
         model.partial_fit(x[rows], y[rows])
-    expected = beliefs(small(mirror=True, hidden=hidden).fit(x, y), probes)
+    expected = beliefs(small(mirror=True, hidden=hidden).partial_fit(x, y), probes)
     assert_allclose(beliefs(model, probes), expected, rtol=1e-3, atol=0.05)
     model = pickle.loads(pickle.dumps(model)).set_params(device="cpu")
     assert_allclose(beliefs(model, probes), expected, rtol=1e-3, atol=0.05)

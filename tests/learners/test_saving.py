@@ -100,7 +100,10 @@ def test_an_unfitted_learner_stays_so(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda arrays: arrays.update(dendsom_model=2), "has format 2, and this version reads 1"),
+        (
+            lambda arrays: arrays.update(dendsom_model=3),
+            "has format 3, and this version reads up to 2",
+        ),
         (lambda arrays: arrays.pop("dendsom_model"), "not a saved model"),
         (lambda arrays: arrays.update(array0=arrays["array0"][:, 1:]), "not a whole saved model"),
         (lambda arrays: arrays.update(array0=np.array([print])), "allow_pickle=False"),

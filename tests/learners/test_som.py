@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 
 from dendsom_avalanche import RSOM, SOM, DendSOM
 from dendsom_avalanche.learners.schedule import Clock, Schedule
@@ -46,8 +47,8 @@ def test_rsom_ticks_once_per_image():
 
 @pytest.mark.parametrize("model", learners())
 def test_any_division_and_a_pickle_between_give_the_same_model(model):
-    whole = model.fit(IMAGES).weights_
-    model.fit(IMAGES[:1])
+    whole = clone(model).partial_fit(IMAGES).weights_
+    model = clone(model).partial_fit(IMAGES[:1])
     for piece in np.split(IMAGES[1:], [1, 22, 23, 100]):
         model = pickle.loads(pickle.dumps(model)).partial_fit(piece)
     assert_array_equal(model.weights_, whole)
@@ -96,9 +97,9 @@ def test_a_long_stream_without_restarts_stays_finite():
 def test_working_memory_does_not_grow_with_the_stream():
     def peak(count):
         images = np.broadcast_to(IMAGES[0].astype(float), (count, 3, 7, 6))
-        model = DendSOM(**PATCHES, n_jobs=1).fit(images[:1])
+        model = DendSOM(**PATCHES, n_jobs=1).partial_fit(images[:1])
         tracemalloc.start()
-        model.fit(images)
+        model.partial_fit(images)
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return most
@@ -111,7 +112,7 @@ def test_working_memory_does_not_grow_with_the_stream():
     [
         ({"patch_size": 8}, IMAGES, "patch_size 8x8 is larger than the 7x6 image"),
         ({}, IMAGES.reshape(150, -1), "for flat rows, give image_shape"),
-        ({"patch_size": 4}, IMAGES.transpose(0, 2, 3, 1), r"\(n, channels, height, width\)"),
+        ({"patch_size": 4}, IMAGES.transpose(0, 2, 3, 1), "channels must come first"),
         ({"image_shape": (7, 7)}, IMAGES, r"images are \(1, 7, 7\)"),
         ({}, IMAGES[None], r"not \(H, W\) or \(C, H, W\)"),
         ({}, np.where(IMAGES == 3, np.nan, 1), "X contains NaN"),

@@ -1,14 +1,15 @@
 import csv
 import json
+import math
 
 import pytest
 from markdown_it import MarkdownIt
 from scipy.stats import ttest_rel
 
-from dendsom_avalanche.records import Search
+from dendsom_avalanche.records import Result, Search
 from dendsom_avalanche.report.cells import cells
 from dendsom_avalanche.report.formats import to_csv, to_json, to_latex, to_markdown
-from dendsom_avalanche.report.statistics import holm, paired_p_value
+from dendsom_avalanche.report.statistics import accuracy_logit, holm, paired_p_value
 from dendsom_avalanche.report.tables import make_tables
 from tests.factories import record
 
@@ -37,7 +38,7 @@ def test_ties_share_a_rank_and_bounds_and_gaps_have_none():
         ("1", "a", "60.00", "1"),
         ("1", "b", "60.00", "1"),
         ("3", "c", "10.00", "1"),
-        ("bound", "top", "100.00", "1"),
+        ("reference", "top", "100.00", "1"),
         ("", "broken", "failed", "1 of 2"),
         ("", "gap", "incomplete", "1 of 2"),
     ]
@@ -62,6 +63,79 @@ def test_the_test_is_paired_by_seed():
         ("≈ 3", "erratic"),
         ("4", "once"),
     ]
+
+
+def test_accuracies_are_tested_as_logits_and_the_gap_has_its_interval():
+    """In points, the noisy row could not be told from the first, and the steady one could."""
+    leader, noisy = [99.9, 99.92, 99.88, 99.9, 100], [99, 98, 85, 97, 98]
+    assert ttest_rel(leader, noisy).pvalue > 0.05
+    records = seeded("a", leader) + seeded("noisy", noisy) + seeded("b", [99.5] * 4 + [100])
+    [table] = make_tables(records)
+    assert [row[:2] + row[3:4] for row in cells(table)] == [
+        ["#", "Method", "Gap"],
+        ["1", "a", ""],
+        ["2", "b", "-0.32 ± 0.22"],
+        ["3", "noisy", "-4.52 ± 7.24"],
+    ]
+    assert accuracy_logit(100, 50) == -accuracy_logit(0, 50) == pytest.approx(math.log(99))
+
+
+def places(records):
+    return {
+        table.title.removeprefix("d, Class-IL (p)"): [row[:2] for row in cells(table)[1:]]
+        for table in make_tables(records)
+    }
+
+
+def test_only_like_memories_and_networks_are_ranked_together():
+    def replay(accuracy, **parameters):
+        return record("replay", accuracy, parameters=parameters)
+
+    records = [replay(60, memory=200), replay(90, memory=2000), record("som", 70)]
+    records.append(record("plugin", 50, costs={"stored_samples": 198}))
+    assert places(records) == {
+        ", memory 200": [["1", "som"], ["2", "replay (memory=200)"], ["3", "plugin"]],
+        ", memory 2000": [["1", "replay (memory=2000)"], ["2", "som"]],
+    }
+    networks = [replay(60, memory=9, network="mlp"), replay(90, memory=9, network="conv")]
+    assert list(places(networks)) == [", network conv", ", network mlp"]
+    warming = record("pooled", 80, costs={"stored_samples": 99, "buffered_samples": 500})
+    assert list(places([records[0], warming])) == [""]
+
+
+def test_extra_passes_and_an_unknown_memory_are_shown_and_not_ranked():
+    costs = {"a": {"passes": 3}, "b": {"stored_samples": None}, "c": {"passes": 2}, "d": {}}
+    usual = {"passes": 1, "stored_samples": 0}
+    [table] = make_tables([record(name, costs=usual | own) for name, own in costs.items()])
+    columns = [cells(table)[0].index(name) for name in ("#", "Stored", "Passes", "Notes")]
+    assert [[row[column] for column in columns] for row in cells(table)[1:]] == [
+        ["1", "0", "2", "rereads"],
+        ["1", "0", "1", ""],
+        ["extra passes", "0", "3", "rereads"],
+        ["unknown memory", "unknown", "1", ""],
+    ]
+
+
+def test_tuned_defaults_are_marked():
+    text = to_markdown(make_tables([record("a", tuned_defaults=["rate"]), record("b")]))
+    assert "| a† |" in text
+    assert "| b |" in text
+    assert "† has defaults that were tuned on this dataset" in text
+
+
+@pytest.mark.parametrize(("imbalance", "is_shown"), [(1.3, False), (19, True)])
+def test_balanced_accuracy_is_shown_where_classes_are_uneven(imbalance, is_shown):
+    result = Result(scores={"accuracy": 95, "balanced_accuracy": 50}, costs={}, imbalance=imbalance)
+    tables = make_tables([record().model_copy(update={"result": result})])
+    assert ("| Balanced |" in to_markdown(tables)) == is_shown
+    assert json.loads(to_json(tables))[0]["balanced_accuracy"] == 50
+
+
+def test_scores_of_two_definitions_never_share_a_table():
+    assert places([record("a", 90, scoring=1), record("b", 10)]) == {
+        "": [["1", "b"]],
+        ", mean over tasks": [["1", "a"]],
+    }
 
 
 def test_p_values_are_scipys_and_are_corrected_by_holm():

@@ -68,6 +68,16 @@ def test_the_overview_has_a_methods_latest_version_and_not_its_best(tmp_path):
     assert "| a | ★60.0 |" in text
 
 
+def test_the_overview_says_what_sets_a_row_apart(tmp_path):
+    def tuned(method, accuracy, **fixed):
+        return record(method, accuracy, search=TUNED, parameters=fixed, changed=list(fixed))
+
+    records = tuned("a", 60, memory=200), tuned("a", 90, memory=2000), tuned("b", 70, size=4)
+    text = publish([folder_of(tmp_path / "runs", *records)], tmp_path / "page").read_text()
+    assert "| Method | p d Class-IL, memory 200 | p d Class-IL, memory 2000 |" in text
+    assert "| b (size=4) | ★70.0 | 70.0 |\n| a | 60.0 | ★90.0 |" in text
+
+
 def test_named_datasets_lead_and_a_table_that_ranks_few_is_linked_but_not_in_the_overview(tmp_path):
     def on(dataset, **details):
         made = record(**details)

@@ -80,6 +80,24 @@ def test_flags_override_the_file_and_keep_its_parameters(tmp_path):
     assert suite.protocol.model_dump() == {"name": None, "tasks": 3, "class_order": "shuffled"}
 
 
+def test_plugins_metrics_and_ignored_columns_add_to_the_files(tmp_path):
+    (path := tmp_path / "suite.toml").write_text(
+        "plugins = 'a.py'\nmetrics = 'm'\nignore_columns = 'id'"
+    )
+    suite = load_suite(path, {"plugins": ["b.py"], "metrics": "m", "ignore_columns": ["age"]}, {})
+    assert suite.plugins == [str(tmp_path / "a.py"), "b.py"]
+    assert (suite.metrics, suite.ignore_columns) == (["m"], ["id", "age"])
+
+
+def test_a_record_names_the_tuned_defaults_that_it_keeps():
+    def tuned(*overrides, **suite):
+        return runs(*overrides, methods="naive", **suite)[0].entry.tuned_defaults
+
+    assert tuned() == ["learning_rate", "batch_size"]
+    assert tuned({"batch_size": 8}) == ["learning_rate"]
+    assert tuned(budget=9) == tuned(protocol="rotated") == tuned(tune=True) == []
+
+
 def test_another_protocol_drops_the_options_of_the_files_own(tmp_path):
     path = tmp_path / "suite.toml"
     path.write_text("protocol = {class_order = 'shuffled'}")
@@ -111,6 +129,12 @@ def test_a_record_says_what_a_method_needs():
             {"methods": [{"name": "som", "grid": {"radius": {"log": [0, 1], "count": 3}}}]},
             "greater than 0",
         ),
+        (
+            {"methods": [{"name": "som", "parameters": {"radius": 1}, "grid": {"radius": [2]}}]},
+            "som has radius both in its parameters and in its grid",
+        ),
+        ({"scenarios": "task", "protocol": {"tasks": 6}}, "a task has one class"),
+        ({"scenarios": "domain", "protocol": {"tasks": 9}}, "a task has one class"),
         ({"methods": "k-means"}, "k-means is a clusterer"),
         (
             {"methods": "k-means", "scenarios": "batch", "overrides": {"n_clusters": 250}},

@@ -3,7 +3,7 @@ from statistics import fmean
 
 import numpy as np
 
-from benchmarks.defaults import on_the_leaderboard
+from benchmarks.defaults import winners
 from dendsom_avalanche import run_suite
 from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.data import Dataset
@@ -14,9 +14,11 @@ from dendsom_avalanche.runner import problems
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.store import read_records
-from dendsom_avalanche.runner.suite import Suite, load_suite
-from tests.factories import context_for
+from dendsom_avalanche.runner.suite import MethodChoice, Suite, load_suite
+from dendsom_avalanche.runner.tuning import Contest, choose
+from tests.factories import context_for, record
 
+ROOT = Path(__file__).parents[2]
 GRID = {"map_shape": [2, 9, 3], "smoothing": [0.01, 1]}
 SUITE = {"methods": [{"name": "som", "grid": GRID}], "scenarios": "class", "tune": True}
 
@@ -107,19 +109,39 @@ def test_a_setting_that_diverges_loses_and_a_method_with_none_left_shows_as_fail
     assert "diverged" in hopeless.error
 
 
+def test_a_setting_that_could_not_be_ranked_does_not_win():
+    def tried(epochs, accuracy):
+        return record("a", accuracy, parameters={"epochs": epochs}, costs={"passes": epochs})
+
+    records = [tried(1, 60), tried(2, 70), tried(3, 80)]
+    candidates = [(each.run.entry.parameters, each.run.entry) for each in records]
+    contest = Contest(records[0].run.setting, MethodChoice(name="a"), 1, candidates)
+    assert choose({"place": contest}, records)["place"].values == {"epochs": 2}
+
+
 def test_the_defaults_on_mnist_are_the_leaderboards_winners_and_stay_with_their_protocol(digits):
     stream = split(digits, "class", np.random.default_rng(0), tasks=5)
 
     def defaults(name, scenario, protocol="split"):
         context = context_for(stream, scenario, dataset="mnist", protocol=protocol)
-        return installed().methods[name].defaults(context)
+        return installed().methods[name].defaults_for(context)
 
-    winners = dict(on_the_leaderboard())
+    searched = {
+        (run.entry.method, run.setting.scenario): run.entry
+        for run in (each.run for each in read_records([ROOT / "leaderboard/records"]))
+        if run.entry.search and (run.setting.dataset, run.setting.protocol) == ("mnist", "split")
+    }
     for scenario in ("task", "domain", "class"):
         for name in ("som", "dynamic-gng", "ewc"):
-            winner = winners[f"mnist split {scenario} {name}"]
-            assert winner.items() <= defaults(name, scenario).items()
+            entry, found = searched[name, scenario], defaults(name, scenario)
+            assert all(found[key] == entry.parameters[key] for key in entry.search.grid)
     assert "law" not in defaults("dynamic-gng", "domain", "rotated")
+
+
+def test_only_a_whole_search_gives_a_shipped_default(tmp_path):
+    search, _ = tune(tmp_path, methods="som", scored_on="validation")
+    assert dict(winners(search)).keys() == {"digits split class som"}
+    assert not dict(winners(search[1:]))
 
 
 def test_a_fixed_parameter_is_not_searched():
@@ -130,7 +152,7 @@ def test_a_fixed_parameter_is_not_searched():
 
 def test_the_defaults_on_digits_are_among_twelve_settings_for_every_method(digits):
     validation = digits.for_validation()
-    suite = load_suite(Path(__file__).parents[2] / "benchmarks/suites/tune-digits.toml", {}, {})
+    suite = load_suite(ROOT / "benchmarks/suites/tune-digits.toml", {}, {})
     contests = make_plan(suite, {}, Datasets(), 1).contests.values()
     assert len(contests) == sum(len(method.scenarios) for method in installed().methods.values())
     for contest in contests:

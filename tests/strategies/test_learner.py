@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import torch
 from avalanche.benchmarks import SplitMNIST, benchmark_from_datasets, nc_benchmark
+from avalanche.benchmarks.utils import AvalancheDataset
 from avalanche.core import SupervisedPlugin
 from avalanche.evaluation import metrics
 from avalanche.logging import CSVLogger, InteractiveLogger, TextLogger
-from avalanche.training.plugins import EvaluationPlugin, ReplayPlugin
+from avalanche.training.plugins import EarlyStoppingPlugin, EvaluationPlugin, ReplayPlugin
 from numpy.testing import assert_array_equal
 from sklearn.linear_model import SGDClassifier
 from sklearn.naive_bayes import MultinomialNB
@@ -182,3 +183,79 @@ def test_avalanches_own_split_mnist(shared, tmp_path):
     strategy = LearnerStrategy(PMIClassifier(DendSOM(random_state=0)))
     strategy.train(benchmark.train_stream)
     assert stream_accuracy(strategy.eval(benchmark.test_stream)) > 0.92
+
+
+def accuracy_after(strategy, benchmark, *slices):
+    for experiences in slices:
+        strategy.train(benchmark.train_stream[experiences])
+    return stream_accuracy(strategy.eval(benchmark.test_stream))
+
+
+@pytest.mark.parametrize("task_labels", [False, True])
+@pytest.mark.parametrize("make", [dendsom, MultinomialNB])
+def test_slices_and_a_second_strategy_carry_on_as_one_stream(digits, make, task_labels):
+    benchmark = foreign(digits, task_labels=task_labels)
+    whole = accuracy_after(LearnerStrategy(make()), benchmark, slice(None))
+    assert accuracy_after(LearnerStrategy(make()), benchmark, slice(2), slice(2, None)) == whole
+    first = LearnerStrategy(make())
+    first.train(benchmark.train_stream[:3])
+    second = LearnerStrategy(first.classifier)
+    assert accuracy_after(second, benchmark, slice(3, None)) == pytest.approx(whole, abs=0.02)
+
+
+@pytest.mark.parametrize("slices", [[], [slice(4, None)]], ids=["as it is", "trained on"])
+def test_a_classifier_that_was_trained_without_tasks_keeps_its_classes(digits, slices):
+    classifier = dendsom().partial_fit(digits.train_x, digits.train_y)
+    found = accuracy_after(LearnerStrategy(classifier), foreign(digits, task_labels=False), *slices)
+    assert found == pytest.approx(classifier.score(digits.test_x, digits.test_y))
+
+
+def test_a_classifier_of_other_labels_is_refused():
+    with pytest.raises(ValueError, match="trained on labels such as 'cat'"):
+        LearnerStrategy(MultinomialNB().fit([[1], [2]], ["cat", "dog"]))
+
+
+@pytest.mark.parametrize("make", [dendsom, MultinomialNB])
+def test_a_state_dict_is_a_copy_of_all_that_was_learnt(digits, tmp_path, make):
+    benchmark = foreign(digits, task_labels=True, class_ids_from_zero_in_each_exp=True)
+    first, second = LearnerStrategy(make()), LearnerStrategy(classifier := make())
+    expected = accuracy_after(first, benchmark, slice(3))
+    state = first.model.state_dict()
+    assert accuracy_after(first, benchmark, slice(3, None)) > expected + 0.1
+    torch.save(state, tmp_path / "state")
+    second.model.load_state_dict(torch.load(tmp_path / "state", weights_only=make is dendsom))
+    assert accuracy_after(second, benchmark) == expected
+    assert second.classifier is classifier
+
+
+def test_early_stopping_goes_back_to_the_best_learner(digits):
+    benchmark, stopping = foreign(digits, task_labels=False), EarlyStoppingPlugin(1, "test_stream")
+    strategy = LearnerStrategy(MultinomialNB(), plugins=[stopping], train_epochs=9, eval_every=1)
+    strategy.train(benchmark.train_stream[0], eval_streams=[benchmark.test_stream[:1]])
+    assert strategy.classifier.class_count_.sum() == len(benchmark.train_stream[0].dataset)
+
+
+@pytest.mark.parametrize("make", [dendsom, MultinomialNB])
+def test_another_field_is_no_task_label_and_targets_are_not_needed(stream_of, make):
+    def with_index(part):
+        fields = map(torch.from_numpy, (part.x, part.y, np.arange(len(part))))
+        return AvalancheDataset([torch.utils.data.TensorDataset(*fields)])
+
+    stream = stream_of("class")
+    parts = {"train": [*map(with_index, stream.train)], "test": [*map(with_index, stream.test)]}
+    strategy = LearnerStrategy(make())
+    found = accuracy_after(strategy, benchmark_from_datasets(**parts), slice(None))
+    tests = stream.all_tests
+    x = tests.x if make is dendsom else tests.x.reshape(len(tests), -1)
+    assert found == pytest.approx(strategy.classifier.score(x, tests.y))
+
+
+@pytest.mark.parametrize("make", [dendsom, MultinomialNB])
+def test_there_is_a_column_for_each_class_of_the_benchmark(digits, make):
+    benchmark = foreign(digits, task_labels=False)
+    evaluator = EvaluationPlugin(metrics.confusion_matrix_metrics(save_image=False, stream=True))
+    strategy = LearnerStrategy(make(), evaluator=evaluator)
+    strategy.train(benchmark.train_stream[0])
+    [matrix] = strategy.eval(benchmark.test_stream).values()
+    assert matrix.shape == (10, 10)
+    assert strategy.model(torch.zeros(1, 1, 8, 8)).shape == (1, 10)

@@ -85,7 +85,7 @@ class SOMLP(Adam):
     def plugins(self, model: Any, context: Context) -> list[Any]:
         from dendsom_avalanche.strategies.baselines.somlp import MapTraining
 
-        self._map(0).fit(np.zeros((1, 1), np.float32))  # Loads kernels off the clock.
+        self._map(0).partial_fit(np.zeros((1, 1), np.float32))  # Loads kernels off the clock.
         return [MapTraining(self._map(context.seed))]
 
     def _map(self, seed: int) -> Any:

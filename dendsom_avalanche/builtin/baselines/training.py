@@ -1,7 +1,7 @@
 """What the declarations of the gradient baselines share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -95,6 +95,7 @@ def baseline(
     *,
     grid: Mapping[str, Sequence[Any]] | None = None,
     under_steps: Mapping[str, Any] | None = None,
+    stored_samples: Callable[[Any], int] = lambda _: 0,
     **details: Any,
 ) -> Method:
     """Declare a gradient baseline.
@@ -115,7 +116,8 @@ def baseline(
         follows_steps=True,
         devices=("cpu", "cuda"),
         on_request=name not in _USUAL,
-        **{"stored_samples": lambda _: 0} | details,  # Beside those in datasets.
+        stored_samples=stored_samples,
+        **details,
     )
 
 

@@ -15,13 +15,15 @@ class Learning:
 
     def __init__(self, digits, name, scenario="class", steps=None, **values):
         self.stream = split(digits, scenario, np.random.default_rng(0), tasks=5)
-        self.benchmark = make_benchmark(self.stream)
         context = context_for(self.stream, scenario, steps=steps)
         method, parameters = declared(name, context, **values)
         torch.manual_seed(0)
         self.strategy = method.build(parameters, context)
         self.model, self.plugin = self.strategy.model, self.strategy.plugins[0]
-        self._waiting = iter(self.benchmark.train_stream)
+        self.use(make_benchmark(self.stream))
+
+    def use(self, benchmark):
+        self.benchmark, self._waiting = benchmark, iter(benchmark.train_stream)
 
     def learn(self, tasks=1):
         for _ in range(tasks):

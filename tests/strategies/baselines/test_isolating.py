@@ -50,6 +50,19 @@ def test_all_but_cwr_start_from_zero_and_centre_the_rows(learning, name):
     assert starts[0].any() == (abs(mean) > 1e-6) == (name == "cwr")
 
 
+@pytest.mark.parametrize("name", ["cwr+", "ar1"])
+def test_the_papers_budget_centres_by_all_rows_so_far(learning, name):
+    class End(SupervisedPlugin):
+        def after_training_exp(self, strategy, **kwargs):
+            ends.append(run.model.head.weight.detach().clone())
+
+    run, ends = learning(name, steps=5).learn(2), []
+    kept = run.model.head.weight.detach()[:4].clone()
+    run.strategy.plugins.insert(0, End())
+    new = run.learn().model.head.weight[4:6]
+    assert_close(new, ends[0][4:6] - torch.cat([kept, ends[0][4:6]]).mean())
+
+
 def test_cwr_star_averages_the_rows_of_classes_that_come_again(learning):
     class End(SupervisedPlugin):
         def after_training_exp(self, strategy, **kwargs):

@@ -109,14 +109,15 @@ def test_si_follows_the_gradient_of_its_penalty(learning):
         ("class", [([0, 1, 2, 3], [0, 1, 2, 3, 4, 5])]),
     ],
 )
-def test_lwf_weighs_each_task_alike_and_holds_new_classes_down(learning, scenario, heads):
+def test_lwf_averages_over_tasks_and_classes_and_holds_new_classes_down(learning, scenario, heads):
     class Loss(SupervisedPlugin):
         def before_backward(self, strategy, **kwargs):
             x, old = strategy.mb_x, 0
             taught, logits = run.plugin.lwf.prev_model.logits(x) / 2, run.model.logits(x) / 2
             for known, active in heads:
                 said = logits[:, active].log_softmax(dim=1)[:, : len(known)]
-                old -= 4 * (taught[:, known].softmax(dim=1) * said).sum(dim=1).mean() / len(heads)
+                summed = (taught[:, known].softmax(dim=1) * said).sum(dim=1).mean()
+                old -= 4 * summed / len(active) / len(heads)
             new = cross_entropy(strategy.mb_output, strategy.mb_y)
             ratios.append((strategy.loss / ((new + 2 * 0.5 * old) / 3)).item())
 

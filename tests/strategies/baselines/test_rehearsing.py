@@ -85,6 +85,15 @@ def test_der_rehearses_labels_too(learning):
     assert kept(0) < 20 < 80 < kept(1)
 
 
+def test_der_draws_a_batch_for_each_of_its_two_terms(learning):
+    run, batches = learning("der++", batch_size=8).learn(), []
+    run.model.body.register_forward_hook(lambda _, inputs, __: batches.append(inputs[0]))
+    run.learn()
+    _, for_logits, for_labels = batches[:3]
+    assert len(batches) == 3 * run.strategy.clock.train_exp_iterations
+    assert not torch.equal(for_logits, for_labels)
+
+
 def test_herding_by_hand():
     degrees = torch.tensor([0.0, 50, 80, 90]).deg2rad()  # Their mean points at 57 degrees.
     assert herd(torch.stack([degrees.cos(), degrees.sin()], dim=1), 9) == [1, 2, 0, 3]
