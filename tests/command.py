@@ -1,5 +1,6 @@
 import csv
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -14,6 +15,12 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return found
+
+
+def heed_signals():
+    """Tests that run under nohup, or in the background, inherit these as ignored."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Command:
@@ -40,6 +47,7 @@ class Command:
             stderr=subprocess.PIPE,
             text=True,
             process_group=0,
+            preexec_fn=heed_signals,
         )
 
     def records(self, folder="results"):

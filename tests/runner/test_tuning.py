@@ -38,8 +38,8 @@ def test_the_best_on_validation_data_is_run_and_its_record_says_what_was_searche
         return tuple(str(record.run.entry.parameters[name]) for name in GRID)
 
     scores = {}
-    for record in search:
-        scores.setdefault(values(record), []).append(record.result.scores["accuracy"])
+    for candidate in search:
+        scores.setdefault(values(candidate), []).append(candidate.result.scores["accuracy"])
     best, entry = max(scores, key=lambda row: fmean(scores[row])), final[0].run.entry
     assert values(final[0]) == best
     assert entry.parameters["map_shape"] == [9, 9]
