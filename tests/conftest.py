@@ -39,6 +39,7 @@ def emulated(monkeypatch):
     if not shutil.which("g++") or sys.platform != "linux":
         pytest.skip("emulating a GPU needs g++ on Linux")
     monkeypatch.setitem(sys.modules, "cupy", cupy)
+    monkeypatch.setitem(sys.modules, "cupyx.scipy.linalg", cupy)
     # A worker would not have the emulator, and the card's self-test has tests of its own.
     monkeypatch.setattr(plan, "usable_gpus", gpus.try_gpus)
     monkeypatch.setattr(self_test, "first_difference", lambda: None)

@@ -22,31 +22,44 @@ from dendsom_avalanche.strategies.baselines.models import HIDDEN, Network, perce
 from dendsom_avalanche.strategies.baselines.training import AdamStrategy
 
 
-def report(data_dir: Path, rounds: int) -> None:
+def report(data_dir: Path, rounds: int, device: str = "cpu") -> None:
     stream = split(load_idx("MNIST", data_dir), "class", np.random.default_rng(0), tasks=5)
-    tensors = [(torch.tensor(part.x) / 255, torch.tensor(part.y)) for part in stream.train]
+    tensors = [
+        (torch.tensor(part.x, device=device) / 255, torch.tensor(part.y, device=device))
+        for part in stream.train
+    ]
     stock_benchmark = _stock_benchmark(data_dir)
 
     def measure(batch_size: int) -> dict[str, str]:
         def ours() -> Callable[[], Any]:
             model = Network(perceptron(784, HIDDEN), HIDDEN, outputs=10, tasks=1)
-            strategy = AdamStrategy(model=model, learning_rate=1e-3, batch_size=batch_size)
+            strategy = AdamStrategy(
+                model=model, learning_rate=1e-3, batch_size=batch_size, device=device
+            )
             benchmark = make_benchmark(stream)
             return lambda: list(map(strategy.train, benchmark.train_stream))
 
         def stock() -> Callable[[], Any]:
-            model, optimizer = _plain()
+            model, optimizer = _plain(device)
             strategy = Naive(
-                model=model, optimizer=optimizer, train_mb_size=batch_size, evaluator=None
+                model=model,
+                optimizer=optimizer,
+                train_mb_size=batch_size,
+                evaluator=None,
+                device=device,
             )
             return lambda: list(map(strategy.train, stock_benchmark.train_stream))
 
         def bare() -> Callable[[], Any]:
-            model, optimizer = _plain()
+            model, optimizer = _plain(device)
             return lambda: _bare_loop(model, optimizer, tensors, batch_size)
 
         with redirect_stdout(io.StringIO()):
-            seconds = best_seconds({"ours": ours, "stock": stock, "bare": bare}, rounds)
+            seconds = best_seconds(
+                {"ours": ours, "stock": stock, "bare": bare},
+                rounds,
+                torch.get_device_module(device).synchronize,
+            )
         return {
             "Seconds": f"{seconds['ours']:.1f}",
             "Time over a bare PyTorch loop's": f"{seconds['ours'] / seconds['bare']:.2f}",
@@ -56,8 +69,8 @@ def report(data_dir: Path, rounds: int) -> None:
     print_table("Fine-tuning, one pass", {f"Batch {size}": measure(size) for size in (128, 32)})
 
 
-def _plain() -> tuple[nn.Module, torch.optim.Optimizer]:
-    model = nn.Sequential(perceptron(784, HIDDEN), nn.Linear(HIDDEN, 10))
+def _plain(device: str) -> tuple[nn.Module, torch.optim.Optimizer]:
+    model = nn.Sequential(perceptron(784, HIDDEN), nn.Linear(HIDDEN, 10)).to(device)
     return model, torch.optim.Adam(model.parameters(), fused=True)
 
 

@@ -1,4 +1,4 @@
-"""Other libraries at the same job, and the matrix product that any winner search needs."""
+"""Other libraries at the same job, on the CPU."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -7,17 +7,20 @@ import numpy as np
 import torch
 from minisom import MiniSom
 from river.cluster import KMeans
-from scipy import sparse
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin
 from somoclu import Somoclu
-from torchsom import SOM as TorchSOM
 
 from benchmarks.speed.timing import Trial, best_seconds, ready
-from dendsom_avalanche.data.images import as_floats
+from benchmarks.speed.torch_peers import (
+    BATCH,
+    central_patches,
+    dense,
+    metric_of,
+    torchsom,
+    torchsom_pass,
+)
 from dendsom_avalanche.kernels import Layout
-
-BATCH = 500
 
 
 class Peer(NamedTuple):
@@ -28,36 +31,21 @@ class Peer(NamedTuple):
     patches: int
 
 
-def matrix_product(layout: Layout, samples: int, in_numpy: bool = False) -> Trial:
-    """The dense winner search alone: no gathering of patches, no argmax and no update."""
-    maps, inputs = layout.maps, layout.fields.inputs
-    patches, weights = torch.rand(maps, BATCH, inputs), torch.rand(maps, inputs, layout.units)
-    out = torch.bmm(patches, weights)
-    repeats = range(samples * layout.fields.count // maps // BATCH)
-    arrays = [tensor.numpy() if in_numpy else tensor for tensor in (patches, weights, out)]
-    multiply: Any = np.matmul if in_numpy else torch.bmm
-    return ready(lambda: [multiply(*arrays[:2], out=arrays[2]) for _ in repeats])
-
-
 def fastest(peers: list[Peer]) -> Peer:
     seconds = best_seconds({peer.name: peer.trial for peer in peers}, rounds=2)
     return min(peers, key=lambda peer: seconds[peer.name] / peer.patches)
 
 
 def online_learners(x: Any, layout: Layout, has_grid: bool) -> list[Peer]:
-    rows = _dense(_patches(x, layout, products=3e7, least=10))
-    peers = [Peer("MiniSom", minisom_pass(layout.map_shape, rows, _metric(layout)), len(rows))]
+    rows = dense(_patches(x, layout, products=3e7, least=10))
+    peers = [Peer("MiniSom", minisom_pass(layout.map_shape, rows, metric_of(layout)), len(rows))]
     return peers if has_grid else [*peers, Peer("River", _river(layout.units, rows[:10]), 10)]
 
 
 def batch_learners(x: Any, layout: Layout, has_grid: bool) -> list[Peer]:
     """One pass in batches, which is another algorithm."""
     patches = _patches(x, layout, products=1e9, least=max(BATCH, 0 if has_grid else layout.units))
-    rows = _dense(patches)
-
-    def torchsom() -> Callable[[], Any]:
-        som = _torchsom(layout)
-        return lambda: som.fit(torch.from_numpy(rows), verbose=False)
+    rows = dense(patches)
 
     def somoclu() -> Callable[[], Any]:
         som = Somoclu(*layout.map_shape)
@@ -70,26 +58,28 @@ def batch_learners(x: Any, layout: Layout, has_grid: bool) -> list[Peer]:
             model.partial_fit(patches[at:][:BATCH]) for at in range(0, len(rows), BATCH)
         ]
 
-    trials = {"TorchSOM": torchsom, "somoclu": somoclu} if has_grid else {"scikit-learn": k_means}
-    return _peers(trials, len(rows))
+    maps = {"TorchSOM": torchsom_pass(layout, torch.from_numpy(rows)), "somoclu": somoclu}
+    return _peers(maps if has_grid else {"scikit-learn": k_means}, len(rows))
 
 
 def searchers(x: Any, layout: Layout, rebuild: bool) -> list[Peer]:
     """They find the winners, and with `rebuild` fetch their weights, but join no patches."""
     patches = _patches(x, layout, products=3e9, least=BATCH)
-    rows, som = torch.from_numpy(_dense(patches)), _torchsom(layout)
+    rows, som = torch.from_numpy(dense(patches)), torchsom(layout)
     weights = som.weights.detach().numpy().reshape(layout.units, -1)
 
     def scikit_learn() -> Any:
-        winners = pairwise_distances_argmin(patches, weights, metric=_metric(layout))
+        winners = pairwise_distances_argmin(patches, weights, metric=metric_of(layout))
         return weights[winners] if rebuild else winners
 
-    def torchsom() -> Any:
+    def with_torchsom() -> Any:
         with torch.no_grad():
             places = [som.identify_bmus(batch) for batch in rows.split(BATCH)]
             return som.weights[*torch.cat(places).T] if rebuild else places
 
-    return _peers({"scikit-learn": ready(scikit_learn), "TorchSOM": ready(torchsom)}, len(rows))
+    return _peers(
+        {"scikit-learn": ready(scikit_learn), "TorchSOM": ready(with_torchsom)}, len(rows)
+    )
 
 
 def minisom_pass(map_shape: tuple[int, int], samples: np.ndarray, metric: str) -> Trial:
@@ -108,27 +98,10 @@ def _river(units: int, rows: np.ndarray) -> Trial:
     return ready(lambda: [model.learn_one(sample) for sample in samples])
 
 
-def _torchsom(layout: Layout) -> Any:
-    options = {"epochs": 1, "batch_size": BATCH, "distance_function": _metric(layout)}
-    return TorchSOM(*layout.map_shape, layout.fields.inputs, **options)
-
-
 def _patches(x: Any, layout: Layout, products: float, least: int) -> Any:
     """The central field of as many samples as take about so many products."""
     count = int(np.clip(products / layout.units / layout.fields.inputs, least, 10_000))
-    if sparse.issparse(x):
-        return x[:count]
-    images = x[:count].reshape(-1, *layout.fields.image)
-    patches = images[..., *layout.fields.window(layout.fields.count // 2)]
-    return as_floats(patches.reshape(len(images), -1))
-
-
-def _dense(rows: Any) -> np.ndarray:
-    return rows.toarray() if sparse.issparse(rows) else rows
-
-
-def _metric(layout: Layout) -> str:
-    return "cosine" if layout.cosine else "euclidean"
+    return central_patches(x, layout, count)
 
 
 def _peers(trials: Mapping[str, Trial], patches: int) -> list[Peer]:

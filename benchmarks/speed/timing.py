@@ -30,14 +30,21 @@ def command(*arguments: Any, **options: Any) -> None:
     subprocess.run([path, *rest], check=True, capture_output=True, **options)
 
 
-def best_seconds(trials: Mapping[str, Trial], rounds: int) -> dict[str, float]:
-    """The best time of each trial. They take turns, so that a slow spell hits all alike."""
+def best_seconds(
+    trials: Mapping[str, Trial], rounds: int, wait: Callable[[], Any] = lambda: None
+) -> dict[str, float]:
+    """The best time of each trial. They take turns, so that a slow spell hits all alike.
+
+    `wait` returns when a device has finished its work.
+    """
     times: dict[str, list[float]] = {name: [] for name in trials}
     for _ in range(rounds):
         for name, prepare in trials.items():
             work = prepare()
+            wait()
             start = time.perf_counter()
             work()
+            wait()
             times[name].append(time.perf_counter() - start)
     return {name: min(seconds) for name, seconds in times.items()}
 

@@ -6,6 +6,7 @@ from typing import Any
 from benchmarks.speed import inputs, peers
 from benchmarks.speed.cases import CASES, Case
 from benchmarks.speed.timing import Trial, best_seconds, one_pass, print_table, ratio, ready
+from benchmarks.speed.torch_peers import matrix_product
 from dendsom_avalanche import PMIClassifier
 
 _PREDICTED = 5000
@@ -24,8 +25,8 @@ def _training(case: Case, x: Any, y: Any, rounds: int) -> dict[str, str]:
         "Speed over a batch peer": peers.batch_learners(x, layout, case.has_grid),
     }
     one_pass(model, x[:300], y[:300])  # Loads the kernels.
-    trials = {"ours": ready(one_pass, model, x, y), "product": peers.matrix_product(layout, len(y))}
-    trials["numpy"] = peers.matrix_product(layout, len(y), in_numpy=True)
+    trials = {"ours": ready(one_pass, model, x, y), "product": matrix_product(layout, len(y))}
+    trials["numpy"] = matrix_product(layout, len(y), in_numpy=True)
     seconds, speeds = _race(trials, rivals, len(y) * layout.fields.count, rounds)
     return {
         "Seconds": f"{seconds['ours']:.2f}",
@@ -38,7 +39,7 @@ def _training(case: Case, x: Any, y: Any, rounds: int) -> dict[str, str]:
 def _prediction(case: Case, x: Any, rounds: int) -> dict[str, str]:
     layout, x = case.layout(x.shape[1:]), x[:_PREDICTED]
     model, patches = case.learner().partial_fit(x[:500]), _PREDICTED * layout.fields.count
-    trials = {"ours": ready(model.predict, x), "product": peers.matrix_product(layout, _PREDICTED)}
+    trials = {"ours": ready(model.predict, x), "product": matrix_product(layout, _PREDICTED)}
     rivals = {"Speed over a peer": peers.searchers(x, layout, rebuild=False)}
     seconds, speeds = _race(trials, rivals, patches, rounds)
     rivals = {"Reconstruction: speed over a peer": peers.searchers(x, layout, rebuild=True)}

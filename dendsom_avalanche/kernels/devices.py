@@ -100,3 +100,8 @@ def to_host(array: Any) -> Any:
         return array
     # A torch tensor can come home without CuPy.
     return array.numpy(force=True) if hasattr(array, "numpy") else borrow(array).get()
+
+
+def move_to(xp: Any, array: Any) -> Any:
+    """The array as NumPy's or CuPy's, whichever `xp` is."""
+    return to_host(array) if xp is np else xp.asarray(array)

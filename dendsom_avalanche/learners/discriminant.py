@@ -1,13 +1,14 @@
 """Linear discriminant analysis from sums, which forget nothing and take classes in any order."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from dendsom_avalanche.kernels.devices import namespace, to_host
+from dendsom_avalanche.kernels.devices import is_on_gpu, move_to, namespace, to_host
 
 _STATE = ("origin", "bands", "waiting", "sums", "counts")
 _BANDS = 16
@@ -50,8 +51,7 @@ class Discriminant:
             return
         self._waiting = self._waiting[:0].copy()
         for number, products in enumerate(self._products(rows)):
-            band = self._bands[number]
-            self._bands[number] = to_host(band) if xp is np else xp.asarray(band)
+            self._bands[number] = move_to(xp, self._bands[number])
             self._bands[number] += products
 
     def scores(self, features: Any, ridge: float) -> np.ndarray:
@@ -68,20 +68,21 @@ class Discriminant:
             yield rows[:, end - height : end].T @ rows[:, :end]
 
     def _solve(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
-        size, samples = len(self._origin), self._counts.sum()
+        """On the device that holds the sums."""
+        xp, size, samples = namespace(self._bands[0]), len(self._origin), self._counts.sum()
         means = self._sums / self._counts[:, None]
-        scatter = np.zeros((size, size))
-        for band, waiting in zip(self._bands, self._products(self._waiting), strict=True):
+        scatter, columns = xp.zeros((size, size), float), xp.asarray(means.T)
+        sums, waiting = xp.asarray(self._sums), self._products(xp.asarray(self._waiting))
+        for band, products in zip(self._bands, waiting, strict=True):
             height, end = band.shape
-            between = means[:, end - height : end].T @ self._sums[:, :end]
-            scatter[end - height : end, :end] = to_host(band) + waiting - between
-        within = max(scatter.trace(), 0)
+            between = columns[end - height : end] @ sums[:, :end]
+            scatter[end - height : end, :end] = band + products - between
+        within = max(float(scatter.trace()), 0)
         total = within + np.vdot(means, self._sums)
         # The ridge is a prior that the samples outweigh in time. Rounding sets its floor.
         added = ridge * within / samples + _ROUNDING * total / np.sqrt(size)
-        scatter[np.diag_indices(size)] += added or 1
-        factor = linalg.cho_factor(scatter.T, overwrite_a=True, check_finite=False)
-        weights = samples * linalg.cho_solve(factor, means.T, check_finite=False)
+        scatter.reshape(-1)[:: size + 1] += float(added or 1)
+        weights = samples * to_host(_solve_positive_definite(scatter, columns))
         return weights, -np.einsum("gf,fg->g", means, weights) / 2
 
     def state(self) -> dict[str, Any]:
@@ -100,3 +101,13 @@ class Discriminant:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bands": list(map(to_host, self._bands)), "_solution": None}
+
+
+def _solve_positive_definite(lower: Any, columns: Any) -> Any:
+    """Only the lower triangle of the matrix is read, and it may be overwritten."""
+    if is_on_gpu(lower):  # CuPy has no `cho_solve`.
+        factor = namespace(lower).linalg.cholesky(lower)
+        solve = import_module("cupyx.scipy.linalg").solve_triangular
+        return solve(factor, solve(factor, columns, lower=True), lower=True, trans="T")
+    factor = linalg.cho_factor(lower.T, overwrite_a=True, check_finite=False)
+    return linalg.cho_solve(factor, columns, check_finite=False)

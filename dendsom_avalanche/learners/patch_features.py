@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from dendsom_avalanche.kernels import Fields
-from dendsom_avalanche.kernels.devices import is_on_gpu, namespace
+from dendsom_avalanche.kernels.devices import is_on_gpu, move_to, namespace, to_host
 from dendsom_avalanche.learners.som import SOM
 
 _CONTRAST_FLOOR = 0.05  # Of the mean variance of a patch. Fainter patches are not amplified.
@@ -76,10 +76,15 @@ class PatchFeatures:
         xp, pooled = namespace(images), self._pooled(images)
         if not self.design.hidden:
             return pooled
-        return xp.cos(pooled @ xp.asarray(self._frequencies) + xp.asarray(self._phases))
+        # They are large, so they stay on the device of the last images.
+        self._frequencies = move_to(xp, self._frequencies)
+        return xp.cos(pooled @ self._frequencies + xp.asarray(self._phases))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_frequencies": to_host(self._frequencies)}
 
     def state(self) -> dict[str, Any]:
-        return {name.strip("_"): getattr(self, name) for name in _STATE}
+        return {name.strip("_"): to_host(getattr(self, name)) for name in _STATE}
 
     @classmethod
     def restored(cls, state: dict[str, Any], design: Design) -> "PatchFeatures":

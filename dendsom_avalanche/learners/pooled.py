@@ -52,7 +52,7 @@ class PooledSOMClassifier(StreamClassifier):
     image_shape : (H, W) or (C, H, W) of flat rows. Without it, a row is an image of height 1.
     shuffle : whether `fit` takes the images in a random order, so that the warm-up sees all kinds.
     random_state : seeds the map, and that order.
-    device : "cpu", "cuda" or "auto". The warm-up's map and the solve are always on the CPU.
+    device : "cpu", "cuda" or "auto". The warm-up's map is always learnt on the CPU.
 
     Examples
     --------

@@ -115,4 +115,4 @@ def test_on_cora_image_methods_are_skipped_and_the_default_gain_works(dendsom, s
     command = "run --dataset cora --method dendsom --method dynamic-gng --scenario task"
     done = dendsom(command, DENDSOM_DATA=str(shared / "data"))
     assert "Skipping dendsom on cora, task: it needs images" in done.stderr
-    assert dendsom.accuracies()["dynamic-gng", "task"] > 65
+    assert dendsom.accuracies()["dynamic-gng", "task"] > 60

@@ -35,7 +35,7 @@ def test_two_classes_make_two_tasks_and_only_class_il(dendsom):
     rows = "".join(f"{number % 7},{'ant' if number % 2 else 'bee'}\n" for number in range(30))
     (dendsom.folder / "two.csv").write_text(f"legs,class\n{rows}")
     done = dendsom("run --dataset two.csv --method naive --class-order bee,ant --dry-run")
-    assert done.stderr.count("each task has one class") == 2
+    assert done.stderr.count("a task has one class") == 2
     assert done.stdout.startswith("two.csv, Class-IL (split: tasks 2, class order ['bee', 'ant'])")
 
 

@@ -31,7 +31,7 @@ def test_models_are_kept_on_request_and_drawn(dendsom, digits, monkeypatch):
         here(f"plot {kind} --method {method}")
         assert Path(f"{kind}.png").read_bytes().startswith(b"\x89PNG")
     here("publish results --out page")
-    assert "| naive (bound) |" in Path("page/README.md").read_text()
+    assert "| naive (reference) |" in Path("page/README.md").read_text()
 
     file.unlink()
     assert "1 to do, 2 already done" in dendsom(f"{RUN} --save-models --dry-run").stderr

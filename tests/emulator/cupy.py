@@ -9,13 +9,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import scipy.linalg
 
 MOST_THREADS = 64
 ATTRIBUTES = {
     "MaxSharedMemoryPerBlock": 4096,
     "MaxSharedMemoryPerBlockOptin": 16384,
-    "MultiProcessorCount": 2,
+    "MultiProcessorCount": 8,
 }
+ARCHITECTURE = 900
 _GUARD = 256
 
 launches = []
@@ -46,6 +48,7 @@ class ndarray:
     __add__, __iadd__, __neg__ = map(_forward, ["__add__", "__iadd__", "__neg__"])
     __mul__, __pow__, __matmul__ = map(_forward, ["__mul__", "__pow__", "__matmul__"])
     take, mean, clip, swapaxes = map(_forward, ["take", "mean", "clip", "swapaxes"])
+    trace = _forward("trace")
     __setitem__, T = _forward("__setitem__"), property(_forward("transpose"))
 
     @property
@@ -73,6 +76,12 @@ def empty(shape, dtype):
     return ndarray(np.full(size + _GUARD, 0xFF, np.uint8)[:size].view(dtype).reshape(shape))
 
 
+def zeros(shape, dtype):
+    array = empty(shape, dtype)
+    array.host[...] = 0
+    return array
+
+
 def asarray(array, dtype=None):
     if isinstance(array, ndarray):
         return array if array.device.id == 0 else ndarray(array.host.copy())
@@ -96,6 +105,14 @@ def cos(array):
 
 def sqrt(array):
     return ndarray(np.sqrt(array.host))
+
+
+def solve_triangular(matrix, columns, **options):
+    """That of `cupyx.scipy.linalg`."""
+    return ndarray(scipy.linalg.solve_triangular(matrix.host, columns.host, **options))
+
+
+linalg = SimpleNamespace(cholesky=lambda matrix: ndarray(np.linalg.cholesky(matrix.host)))
 
 
 def arange(count):
@@ -143,8 +160,9 @@ class RawKernel:
     max_threads_per_block = MOST_THREADS
     max_dynamic_shared_size_bytes = ATTRIBUTES["MaxSharedMemoryPerBlock"]
 
-    def __init__(self, code, name, options):
-        self.name, self._library = name, _build(code, options)
+    def __init__(self, code, name, options, enable_cooperative_groups):
+        self.name, self._library = name, _build(code, (*options, f"-D__CUDA_ARCH__={ARCHITECTURE}"))
+        self._cooperative = enable_cooperative_groups
 
     def __call__(self, grid, block, args, *, shared_mem):
         [jobs], [threads] = args, block
@@ -152,7 +170,9 @@ class RawKernel:
         assert threads in range(32, MOST_THREADS + 1, 32)
         assert shared_mem <= self.max_dynamic_shared_size_bytes
         assert self.max_dynamic_shared_size_bytes <= ATTRIBUTES["MaxSharedMemoryPerBlockOptin"]
+        assert not self._cooperative or np.prod(grid) <= ATTRIBUTES["MultiProcessorCount"]
         launches.append((self.name, grid, shared_mem))
         kernel, pointer = getattr(self._library, self.name), ctypes.c_void_p(jobs.data.ptr)
-        status = self._library.launch(kernel, pointer, *(*grid, 1)[:2], threads, shared_mem)
+        sizes = *(*grid, 1)[:2], threads, shared_mem
+        status = self._library.launch(kernel, pointer, *sizes, self._cooperative)
         assert status == 0, ["", "deadlock", "overrun of shared memory"][status]

@@ -45,7 +45,7 @@ def to_card(request):
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
-@pytest.mark.parametrize("file", ["patches.cu", "som.cu", "dynamic.cu"])
+@pytest.mark.parametrize("file", ["patches.cu", "search.cu", "som.cu", "dynamic.cu"])
 def test_nvrtc_compiles_every_kernel(file, architecture):
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc", reason="NVRTC comes with torch's CUDA build")
     from_cupy = "-ftz=true", "--device-as-default-execution-space", f"-arch={architecture}"
@@ -107,15 +107,8 @@ def test_auto_passes_over_a_card_on_which_nothing_compiles(emulated, monkeypatch
 
 def test_all_maps_take_one_launch_and_samples_are_read_in_place(emulated):
     on("cuda", LEARNERS[1]).partial_fit(emulated.ndarray(IMAGES))
-    assert [launch[:2] for launch in emulated.launches[1:]] == [("present", (4, 1))]
+    assert [launch[:2] for launch in emulated.launches[1:]] == [("train_maps", (1, 4))]
     assert not {IMAGES.shape, (90, 60)} & set(emulated.uploads)
-
-
-def test_a_map_goes_into_shared_memory_only_if_the_card_has_room(emulated):
-    for side in (8, 9):
-        SOM(map_shape=side, device="cuda").partial_fit(IMAGES)
-    shared = [size for name, _, size in emulated.launches if name == "present"]
-    assert shared == [runtime.BOARD_BYTES + 64 * 60 * 4, runtime.BOARD_BYTES]
 
 
 def test_an_array_on_another_card_is_refused(emulated):
@@ -147,7 +140,7 @@ def sweep(device, gains=(0.01, 0.02, 0.03)):
 def test_a_sweep_shares_a_launch_and_records_the_device_that_ran(emulated):
     on_card, on_host = sweep("auto"), sweep("cpu")
     assert [run.device for run, _ in on_card] == ["cuda", "cuda", "cuda", "cpu"]
-    assert [grid for name, grid, _ in emulated.launches if name == "train"][-1] == (3,)
+    assert [grid for name, grid, _ in emulated.launches if name == "train_networks"][-1] == (1, 3)
     for (_, found), (_, expected) in zip(on_card, on_host, strict=True):
         assert found.scores == pytest.approx(expected.scores, rel=1e-4)
 
@@ -161,21 +154,21 @@ def test_a_run_of_a_sweep_fails_alone(emulated, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong"),
+    ("name", "right", "wrong"),
     [
-        ("= offer;\n    __syncthreads();", "= offer;"),
-        ("round++ % 2 * WARP", "0"),
-        ("step, lane, WARP);\n    __syncwarp();", "step, lane, WARP);"),
+        ("argmax.cuh", "= candidate;\n    __syncthreads();", "= candidate;"),
+        ("argmax.cuh", "team.block_reductions++ % 2 * WARP", "0"),
+        ("argmax.cuh", "while (other % TAGS != tag) other = __ldcv(buffer + block);", ""),
+        ("unit.cuh", "        });\n    }\n    __syncwarp();", "        });\n    }"),
     ],
-    ids=["no block barrier", "one board", "no warp barrier"],
+    ids=["no block barrier", "one buffer", "no wait for the team", "no warp barrier"],
 )
-def test_the_emulator_catches_a_planted_race(emulated, monkeypatch, tmp_path, right, wrong):
-    plant(monkeypatch, tmp_path, "codebook.cuh", right, wrong)
-    learner = clone(LEARNERS[1]).set_params(radius=0)
-    found, expected = (
-        on(device, learner).partial_fit(IMAGES).weights_ for device in ("cuda", "cpu")
-    )
-    assert not np.allclose(found, expected, atol=1e-5)
+def test_the_emulator_catches_a_planted_race(emulated, monkeypatch, tmp_path, name, right, wrong):
+    plant(monkeypatch, tmp_path, name, right, wrong)
+    learner = clone(LEARNERS[1]).set_params(radius=0, map_shape=(8, 16))
+    expected = on("cpu", learner).partial_fit(IMAGES).weights_
+    with pytest.raises(AssertionError, match=r"deadlock|Not equal"):
+        assert_allclose(on("cuda", learner).partial_fit(IMAGES).weights_, expected, atol=1e-5)
 
 
 def plant(monkeypatch, folder, name, right, wrong):
@@ -189,7 +182,7 @@ def test_a_sound_card_passes_its_self_test_which_runs_every_kernel_once(emulated
     monkeypatch.setattr(self_test, "first_difference", first_difference)
     assert devices.resolve_device("auto") == "cuda"
     launched = [name for name, *_ in emulated.launches]
-    assert set(launched) == {"list_patches", "present", "train", "search"}
+    assert set(launched) == {"list_patches", "train_maps", "train_networks", "search"}
     assert devices.resolve_device("cuda") == "cuda"
     assert len(emulated.launches) == len(launched)
 
@@ -198,8 +191,8 @@ def test_a_sound_card_passes_its_self_test_which_runs_every_kernel_once(emulated
     ("name", "right", "wrong", "where"),
     [
         ("patches.cu", "/ 255.0f", "/ 256.0f", "cosine maps"),
-        ("codebook.cuh", "= offer;\n    __syncthreads();", "= offer;", "cosine maps"),
-        ("dynamic.cu", "gas.errors[worst] *= gas.split_factor;", "", "a gas"),
+        ("argmax.cuh", "= candidate;\n    __syncthreads();", "= candidate;", "cosine maps"),
+        ("gas.cuh", "gas.errors[worst] *= gas.split_factor;", "", "a gas"),
     ],
 )
 def test_a_card_that_differs_is_passed_over_or_refused(
@@ -237,5 +230,5 @@ def test_a_sweep_holds_a_bounded_piece_of_its_stream_on_the_card(emulated, monke
     monkeypatch.setattr(clustering, "_VALUES_ON_CARD", 3 * 65 * 500)
     pieces = sweep("cuda")
     assert [end.scores for _, end in pieces] == [end.scores for _, end in whole]
-    trained = [grid for name, grid, _ in emulated.launches if name == "train"]
-    assert trained[-5:] == [(3,)] * 5  # One launch before, and now 1,797 samples in four.
+    trained = [grid for name, grid, _ in emulated.launches if name == "train_networks"]
+    assert trained[-5:] == [(1, 3)] * 5  # One launch before, and now 1,797 samples in four.

@@ -103,7 +103,7 @@ def test_any_division_gives_the_same_classifier_even_inside_the_warm_up(learner,
     learner = clone(learner).set_params(device=device)
     tasks = np.arange(300) % 2
     whole, pieces = (
-        PMIClassifier(learner).partial_fit(SAMPLES, LABELS, tasks),
+        PMIClassifier(learner).partial_fit(SAMPLES, LABELS, task=tasks),
         PMIClassifier(learner),
     )
     for number, rows in enumerate(np.split(np.arange(300), cuts)):

@@ -55,8 +55,8 @@ def seeded(method, accuracies, **details):
 
 def test_the_test_is_paired_by_seed():
     """Seeds differ far more than methods do, yet a steady gap of one point is found."""
-    records = seeded("a", [50, 70, 90]) + seeded("steady", [49, 69.1, 88.9])
-    records += seeded("erratic", [55, 50, 90]) + seeded("once", [10])
+    records = seeded("a", [50, 60, 70]) + seeded("steady", [49, 59.1, 68.9])
+    records += seeded("erratic", [55, 40, 70]) + seeded("once", [10])
     assert [row[:2] for row in shown(records)] == [
         ("1", "a"),
         ("2", "steady"),
@@ -77,7 +77,7 @@ def test_accuracies_are_tested_as_logits_and_the_gap_has_its_interval():
         ["2", "b", "-0.32 ± 0.22"],
         ["3", "noisy", "-4.52 ± 7.24"],
     ]
-    assert accuracy_logit(100, 50) == -accuracy_logit(0, 50) == pytest.approx(math.log(99))
+    assert [accuracy_logit(100, 50), -accuracy_logit(0, 50)] == pytest.approx([math.log(99)] * 2)
 
 
 def places(records):

@@ -45,7 +45,8 @@ def test_the_best_on_validation_data_is_run_and_its_record_says_what_was_searche
     assert entry.parameters["map_shape"] == [9, 9]
     assert (entry.search.grid, entry.search.seeds) == (GRID, 2)
     assert entry.search.score == fmean(scores[best])
-    assert "| som (tuned" in (tmp_path / "leaderboard.md").read_text()
+    # This grid leaves some of the tuned defaults in place.
+    assert "| som† (tuned" in (tmp_path / "leaderboard.md").read_text()
     assert tune(tmp_path, seeds=3, tuning_seeds=2) == [search, final]
 
     def seeds(records):
@@ -72,7 +73,7 @@ def test_plain_runs_and_a_search_of_the_same_parameters_keep_their_own_rows(tmp_
     run_suite(out=tmp_path, seeds=2, **suite)
     rows = [row for table in make_tables(read_records([tmp_path])) for row in table.rows]
     seeds = sorted((row.seeds, row.label) for row in rows)
-    assert seeds == [(1, "som (candidate)"), (2, "som"), (3, "som (tuned)"), (4, "som")]
+    assert seeds == [(1, "som† (candidate)"), (2, "som†"), (3, "som† (tuned)"), (4, "som†")]
 
 
 def test_a_search_tests_once_and_scores_as_a_whole_run_would(tmp_path):

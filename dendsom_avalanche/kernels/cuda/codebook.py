@@ -1,33 +1,32 @@
-"""A codebook on the card, and the shape of the thread blocks that work on it."""
+"""A codebook on the card, and the search that maps and networks share."""
 
 from typing import Any
 
 import numpy as np
 
 from dendsom_avalanche.kernels.cpu.codebook import Codebook, realigned
-from dendsom_avalanche.kernels.cuda import runtime
+from dendsom_avalanche.kernels.cuda import patches, runtime
 from dendsom_avalanche.kernels.devices import cupy
-
-_SAMPLES_PER_SEARCH_BLOCK = 32  # Fewer would not repay loading a map into shared memory.
-_BLOCKS_PER_PROCESSOR = 8
+from dendsom_avalanche.kernels.interface import Fields, Samples
 
 
 class DeviceCodebook:
     def __init__(self, books: Codebook, cosine: bool) -> None:
         self._arrays = runtime.upload(books)
-        self._maps, self.padded_units = books.scales.shape
-        wanted = runtime.BOARD_BYTES + books.vectors[0].nbytes
-        fits = wanted <= runtime.shared_memory_limit()
-        self.shared_bytes = wanted if fits else runtime.BOARD_BYTES
-        dots = cupy().empty(books.scales.shape, np.float32)
-        inputs = books.vectors.shape[2]
-        self.members: list[Any] = [*self._arrays, dots, self.padded_units, inputs, cosine, fits]
+        self._maps, padded_units = books.scales.shape
+        self.members: list[Any] = [*self._arrays, padded_units, books.vectors.shape[2], cosine]
         """Those of the struct `Codebook`."""
 
     def to_cpu(self) -> Codebook:
         return realigned(runtime.download(self._arrays))
 
-    def search_blocks(self, samples: int) -> int:
-        """Among how many blocks each map's search is divided."""
-        room = _BLOCKS_PER_PROCESSOR * runtime.device_limit("MultiProcessorCount") // self._maps
-        return max(1, min(room, samples // _SAMPLES_PER_SEARCH_BLOCK))
+    def search(self, samples: Samples, fields: Fields, details: bool = False) -> list[np.ndarray]:
+        """The winners, and with `details` the runners-up and distances, as (fields, samples)."""
+        dtypes, found = (np.int32, np.int32, np.float32) if details else (np.int32,), []
+        for rows, lists in patches.blocks(samples, fields):
+            count = rows.stop - rows.start
+            found.append([cupy().empty((fields.count, count), dtype) for dtype in dtypes])
+            outputs = [*found[-1], None, None][:3]
+            job = *self.members, *lists, *outputs, count, fields.count, self._maps
+            runtime.launch_warps("search.cu", "search", job, count * fields.count)
+        return [runtime.download_joined(blocks) for blocks in zip(*found, strict=True)]

@@ -13,14 +13,17 @@ import numpy as np
 from dendsom_avalanche.kernels.cpu import network as cpu
 from dendsom_avalanche.kernels.cuda import patches, runtime
 from dendsom_avalanche.kernels.cuda.codebook import DeviceCodebook
+from dendsom_avalanche.kernels.cuda.partition import Partition, partition
 from dendsom_avalanche.kernels.devices import cupy, is_on_gpu
 from dendsom_avalanche.kernels.interface import Fields, Law, Matches, Samples, Steps
+
+_KERNEL = "dynamic.cu", "train_networks"
 
 
 class _Lesson(NamedTuple):
     """A block of samples that one network is to learn."""
 
-    books: DeviceCodebook
+    partition: Partition
     job: tuple[Any, ...]
     on_card: Steps
     on_host: Steps
@@ -46,12 +49,12 @@ def training_together() -> Iterator[None]:
 
 
 def _teach(lessons: list[_Lesson]) -> None:
-    most = runtime.most_threads("dynamic.cu", "train")
-    by_block = defaultdict(list)  # The kernels need every thread to own a unit.
-    for books, job, *_ in lessons:
-        by_block[min(books.padded_units, most), books.shared_bytes].append(job)
-    for block, jobs in by_block.items():
-        runtime.launch("dynamic.cu", "train", jobs, (len(jobs),), *block)
+    jobs = defaultdict(list)
+    for lesson in lessons:
+        jobs[lesson.partition].append(lesson.job)
+    for plan, alike in jobs.items():
+        for networks in plan.launches(len(alike)):
+            plan.launch(_KERNEL, alike[networks.start : networks.stop], len(networks))
     for lesson in lessons:
         for target, source in zip(lesson.on_host, runtime.download(lesson.on_card), strict=True):
             target[:] = source
@@ -62,8 +65,10 @@ class Network:
 
     device = "cuda"
 
-    def __init__(self, network: cpu.Network) -> None:
+    def __init__(self, network: cpu.Network, plan: Partition | None = None) -> None:
         self._origin, self._fields = network, Fields.whole(network.layout.inputs)
+        units, most_threads = network.layout.units, runtime.most_threads(*_KERNEL)
+        self._partition = plan or partition(1, units, network.layout.inputs, most_threads)
         self._books = DeviceCodebook(network.books, cosine=False)
         self._windows = runtime.upload(network.windows)
         self._gas = network.gas and runtime.upload(network.gas)
@@ -95,6 +100,7 @@ class Network:
             *self._windows,
             *self._origin.windows.latest.shape,
             *(self._gas or [None] * 4),
+            layout.units,
             *(layout.growth or cpu.NO_GROWTH),
         )
         for rows, lists in patches.blocks(samples, self._fields):
@@ -103,8 +109,9 @@ class Network:
             schedule = [xp.asarray(values[rows], np.float64) for values in (law.gains, law.widths)]
             limits = law.power, float(law.least), float(law.most)
             sizes = rows.stop - rows.start, *layout.map_shape
-            job = *self._books.members, *lists, *state, *schedule, *limits, *on_card, *sizes
-            lesson = _Lesson(self._books, job, on_card, on_host)
+            codebook = *self._books.members, *self._partition.workspace(1)
+            job = *codebook, *lists, *state, *schedule, *limits, *on_card, *sizes
+            lesson = _Lesson(self._partition, job, on_card, on_host)
             if postponed is None:
                 _teach([lesson])
             else:
@@ -114,13 +121,5 @@ class Network:
         return steps
 
     def search(self, samples: Samples, threads: int) -> Matches:
-        xp, books, matches = cupy(), self._books, Matches.empty(samples.shape[0])
-        threads = min(books.padded_units, runtime.most_threads("dynamic.cu", "search"))
-        for rows, lists in patches.blocks(samples, self._fields):
-            count = rows.stop - rows.start
-            on_card = [xp.empty(count, dtype) for dtype in (np.int32, np.int32, np.float32)]
-            job, grid = (*books.members, *lists, *on_card, count), (books.search_blocks(count),)
-            runtime.launch("dynamic.cu", "search", [job], grid, threads, books.shared_bytes)
-            for target, source in zip(matches, on_card, strict=True):
-                target[rows] = source.get()
-        return matches
+        [winners], [runners_up], [distances] = self._books.search(samples, self._fields, True)
+        return Matches(winners, runners_up, distances.astype(float))
