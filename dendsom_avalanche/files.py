@@ -1,5 +1,6 @@
 """What the readers and writers of files share."""
 
+import codecs
 import secrets
 import zlib
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from dendsom_avalanche.errors import InputError, one_line
+
+_ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")  # Guessing among more garbles labels.
 
 
 @contextmanager
@@ -40,6 +43,19 @@ def open_npz(path: Path | BinaryIO, most_bytes: int) -> Iterator[Any]:
     except (BadZipFile, EOFError, MemoryError, ValueError, zlib.error) as error:
         hint = "; store text with .astype(str)" * ("allow_pickle" in str(error))
         raise InputError(f"{path} cannot be read as .npz ({one_line(error)}){hint}") from error
+
+
+def decode(data: bytes, source: object) -> tuple[str, str]:
+    """Return the text and its encoding: UTF-16 if a byte-order mark says so, UTF-8, or cp1252."""
+    from bs4 import UnicodeDammit
+
+    if data in (b"", codecs.BOM_UTF8):  # It would log a warning.
+        return "", "utf-8"
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    encoding = decoded.original_encoding or "utf-8"
+    if encoding not in _ENCODINGS or decoded.contains_replacement_characters:
+        raise InputError(f"{source} is not text in UTF-8, UTF-16 or cp1252")
+    return decoded.unicode_markup or "", encoding
 
 
 def check_size(path: object, size: int, most_bytes: int) -> None:

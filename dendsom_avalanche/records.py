@@ -31,6 +31,8 @@ class Setting(_Frozen):
     """The budget: so many steps for each task, or None for one pass."""
     scoring: int = 1
     """The definition of its scores. Under 1, tasks weighed alike and plugins were not masked."""
+    scaling: str | None = None
+    """For the user's own files: "auto" or "none"."""
 
     @property
     def identity(self) -> str:
@@ -90,6 +92,8 @@ class Run(_Frozen):
     metrics: list[str]
     device: str
     threads: int
+    remarks: list[str] = []
+    """How the data was read."""
 
     @property
     def row_key(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dendsom_avalanche.data.images import as_floats, to_grey
-from dendsom_avalanche.data.own import Reading
+from dendsom_avalanche.data.own import ReadOptions
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.records import Record, Result, newest
 from dendsom_avalanche.registry import installed
@@ -38,8 +38,8 @@ class Choice:
 class Subject:
     """The run to draw."""
 
-    def __init__(self, choice: Choice, datasets: Datasets, reading: Reading) -> None:
-        self._choice, self._datasets, self._reading = choice, datasets, reading
+    def __init__(self, choice: Choice, datasets: Datasets, options: ReadOptions) -> None:
+        self._choice, self._datasets, self._options = choice, datasets, options
         self._record, self._result = _find(choice)
         run = self._record.run
         self._title = f"{run.entry.method} on {run.setting.dataset}, {run.setting.scenario}"
@@ -89,7 +89,8 @@ class Subject:
         name = self._choice.dataset or setting.dataset
         if not self._choice.dataset and name not in installed().datasets:
             raise InputError(f"records hold no paths, so name the data {name} with --dataset")
-        dataset = self._datasets.load(name, setting.scored_on, self._reading)
+        options = self._options._replace(scale="auto" if setting.scaling == "auto" else "none")
+        dataset = self._datasets.load(name, setting.scored_on, options)
         if dataset.fingerprint != setting.fingerprint:
             raise InputError(f"{name} is not the data of that run; did it have --image-size?")
         if dataset.test_x.ndim != 4:

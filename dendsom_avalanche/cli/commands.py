@@ -1,5 +1,6 @@
 """The commands and their flags."""
 
+import re
 import shlex
 import sys
 import tomllib
@@ -66,9 +67,15 @@ def run(
     scored_on: Annotated[str | None, Option(help="test, or validation.")] = None,
     plugin: Plugins = None,
     metric: Annotated[list[str] | None, _names("A plugin's metric, to record as well.")] = None,
-    label_column: Annotated[str | None, Option(help="A table's column of classes.")] = None,
+    label_column: Annotated[str | None, Option(help="A table's column of classes: its name, or its number from 1.")] = None,
     ignore_column: Annotated[list[str] | None, _names("A column that is no feature.")] = None,
     image_size: Annotated[int | None, Option(help="Crop and scale images to this square.")] = None,
+    encoding: Annotated[
+        str | None, Option(help="Of a CSV file that is not UTF-8, UTF-16 or cp1252.")
+    ] = None,
+    scale: Annotated[
+        str | None, Option(help="auto (default) scales your own data; none leaves it as it is.")
+    ] = None,
     device: Annotated[str | None, Option(help="auto, cpu or cuda.")] = None,
     jobs: Annotated[int, Option(min=1, help="How many runs go at once.")] = 1,
     threads: Annotated[int, Option(min=1, help="Threads for the kernels of each run.")] = 1,
@@ -104,6 +111,8 @@ def run(
         "label_column": label_column,
         "ignore_columns": ignore_column,
         "image_size": image_size,
+        "encoding": encoding,
+        "scale": scale,
     }
     protocol_flags = {
         "name": protocol,
@@ -133,7 +142,7 @@ def leaderboard(
     tables = make_tables(read_records(folders))
     if not tables:
         raise InputError(f"there are no records in {', '.join(map(str, folders))}")
-    print(FORMATS[form](tables), end="")
+    typer.echo(FORMATS[form](tables).encode(), nl=False)  # UTF-8, whatever the console has.
 
 
 @app.command()
@@ -182,21 +191,21 @@ def plot(
 ) -> None:
     """Draw a run's accuracy matrix, or what a map has learnt."""
     from dendsom_avalanche.api import network_plots, run_plots
-    from dendsom_avalanche.data.own import Reading
+    from dendsom_avalanche.data.own import ReadOptions
     from dendsom_avalanche.report.drawing import as_bytes
     from dendsom_avalanche.runner.datasets import Datasets
 
     path, datasets = out or Path(f"{kind}.png"), Datasets(data_dir)
-    reading = Reading(image_size=image_size)
+    read_options = ReadOptions(image_size=image_size)
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path} must end in .png, .svg or .pdf")
     if kind in network_plots.PLOTS:
         figure = network_plots.PLOTS[kind](
-            datasets.load(dataset or "digits", "test", reading), seed
+            datasets.load(dataset or "digits", "test", read_options), seed
         )
     elif kind in run_plots.PLOTS:
         choice = run_plots.Choice(folder, dataset, method, scenario, seed, key)
-        figure = run_plots.PLOTS[kind](run_plots.Subject(choice, datasets, reading))
+        figure = run_plots.PLOTS[kind](run_plots.Subject(choice, datasets, read_options))
     else:
         raise unknown("plot", kind, [*network_plots.PLOTS, *run_plots.PLOTS])
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -273,7 +282,7 @@ def _order(text: str) -> Any:
     if isinstance(value := _value(text), list) or "," not in text:
         return value
     labels = [label.strip() for label in text.strip("[]").split(",")]
-    return [int(label) if label.lstrip("-").isdecimal() else label for label in labels]
+    return [int(label) if re.fullmatch("0|-?[1-9][0-9]*", label) else label for label in labels]
 
 
 def _value(text: str) -> Any:

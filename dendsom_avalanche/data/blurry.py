@@ -31,4 +31,4 @@ def blurry(
     tasks = np.repeat(np.arange(len(sharp.train)), list(map(len, sharp.train)))
     times = tasks + time_random.random(len(whole)) + time_random.normal(0, blur, len(whole))
     parts = np.array_split(np.argsort(times), points)
-    return Stream([whole[rows] for rows in parts], [sharp.all_tests])
+    return Stream([whole[rows] for rows in parts], [sharp.all_tests], sharp.keeps_classes)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from dendsom_avalanche.data.dataset import Dataset
-from dendsom_avalanche.data.own import read_dataset
+from dendsom_avalanche.data.own import ReadOptions, read_dataset
 from dendsom_avalanche.errors import InputError
 
 _IDX_FILES = (
@@ -61,7 +61,9 @@ def load_cifar_jpeg(data_dir: Path) -> Dataset:
             f"there is no folder {folder}, and it is never downloaded; name its parent with "
             "--data-dir, or give its path, as in ./cifar10-jpeg"
         )
-    return read_dataset(folder)
+    files = read_dataset(folder, ReadOptions(scale="none"))
+    names = files.classes
+    return Dataset(files.train_x, names[files.train_y], files.test_x, names[files.test_y])
 
 
 def load_svhn(data_dir: Path) -> Dataset:

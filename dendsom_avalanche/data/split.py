@@ -28,6 +28,7 @@ def split(
         raise InputError(f"cannot split {len(dataset.classes)} classes into {tasks} tasks")
     class_random, sample_random = random.spawn(2)
     groups = np.array_split(_order(dataset, class_order, class_random), tasks)
+    _check_tested(dataset, groups)
     answers = np.arange(len(dataset.classes))
     if scenario == "domain":
         for classes in groups:
@@ -42,7 +43,20 @@ def split(
     return Stream(
         train=[part(dataset.train_x, dataset.train_y, task, True) for task in range(tasks)],
         test=[part(dataset.test_x, dataset.test_y, task, False) for task in range(tasks)],
+        keeps_classes=scenario != "domain",
     )
+
+
+def _check_tested(dataset: Dataset, groups: list[np.ndarray]) -> None:
+    is_tested = np.bincount(dataset.test_y, minlength=len(dataset.classes)) > 0
+    for task, classes in enumerate(groups, 1):
+        if not is_tested[classes].any():
+            label = dataset.classes.tolist()[classes[0]]
+            count = np.count_nonzero(dataset.train_y == classes[0])
+            raise InputError(
+                f"task {task} has no {dataset.test_name} samples: its class {label!r} has only "
+                f"{count:,} for training and none held out; add samples, or choose fewer --tasks"
+            )
 
 
 def _order(dataset: Dataset, order: str | Sequence[Any], random: np.random.Generator) -> np.ndarray:
@@ -51,6 +65,10 @@ def _order(dataset: Dataset, order: str | Sequence[Any], random: np.random.Gener
         return np.arange(len(labels))
     if order == "shuffled":
         return random.permutation(len(labels))
+    if dataset.classes.dtype.kind == "U":  # Text such as 1 and 01 may look like numbers.
+        order = list(map(str, order))
+    else:
+        order = [int(name) if str(name).lstrip("-").isdecimal() else name for name in order]
     if len(order) != len(labels) or set(order) != set(labels):
         raise InputError(f"class_order must be 'fixed', 'shuffled' or an order of {labels}")
     return np.array([labels.index(label) for label in order])

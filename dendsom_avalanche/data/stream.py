@@ -43,6 +43,8 @@ class Stream:
 
     train: list[Part]
     test: list[Part]
+    keeps_classes: bool = False
+    """Whether its labels are indices into the dataset's classes, unlike positions in a task."""
 
     def __post_init__(self) -> None:
         for split, parts in (("training", self.train), ("test", self.test)):
@@ -53,7 +55,7 @@ class Stream:
     def joined(self, random: np.random.Generator) -> "Stream":
         """All training samples shuffled into one part, with the same tests."""
         whole = concatenate(self.train)
-        return Stream([whole[random.permutation(len(whole))]], self.test)
+        return Stream([whole[random.permutation(len(whole))]], self.test, self.keeps_classes)
 
     @cached_property
     def in_unit_range(self) -> bool:

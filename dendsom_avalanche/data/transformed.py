@@ -94,7 +94,7 @@ def _stream(
         train.append(Part(view(x), first + y, np.full(len(y), told)))
         x, y = dataset.test_x[test_rows[task]], dataset.test_y[test_rows[task]]
         test.append(Part(view(x), first + y, np.full(len(y), told)))
-    return Stream(train, test)
+    return Stream(train, test, keeps_classes=scenario == "domain")
 
 
 def _check_copies(dataset: Dataset, tasks: int) -> None:

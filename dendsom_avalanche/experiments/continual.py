@@ -1,8 +1,7 @@
 """Train a strategy on a stream, and test it on every task after each part."""
 
 import time
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,9 @@ def run_continual(
     stream: Stream,
     context: Context,
     metrics: Sequence[Metric],
-    model_file: Path | None = None,
+    save: Callable[[Any], None] | None = None,
 ) -> Result:
-    """A learner of this package is saved to `model_file`, if that is given."""
+    """If the strategy holds a learner of this package, `save` is called with it at the end."""
     if method.joint:
         stream = stream.joined(np.random.default_rng(context.seed))
     benchmark, labels = make_benchmark(stream), [part.y for part in stream.test]
@@ -56,7 +55,7 @@ def run_continual(
         "stored_samples": footprint.stored_samples,
         "passes": reads / context.training_samples,
     } | ({"buffered_samples": method.buffer(parameters)} if method.buffer else {})
-    savable = _save(getattr(strategy, "classifier", None), model_file)
+    savable = _save(getattr(strategy, "classifier", None), save)
     for experience in (*benchmark.train_stream, *benchmark.test_stream):
         experience.source.release()
     evaluation = Evaluation(np.array(rows), labels, predictions)
@@ -112,11 +111,11 @@ def _accuracy(predictions: np.ndarray, labels: np.ndarray) -> float:
     return 100 * np.count_nonzero(predictions == labels) / len(labels)
 
 
-def _save(learner: Any, file: Path | None) -> bool:
+def _save(learner: Any, save: Callable[[Any], None] | None) -> bool:
     """Return whether it can be saved."""
     try:
-        if file and is_savable(learner):
-            learner.save(file)
+        if save and is_savable(learner):
+            save(learner)
     except InputError:  # It holds a plugin's own class.
         return False
     return is_savable(learner)

@@ -11,9 +11,10 @@ from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.kernels.devices import to_host
+from dendsom_avalanche.kernels.devices import is_on_gpu, to_host
 from dendsom_avalanche.learners.estimator import Estimator
 from dendsom_avalanche.learners.samples import check_unmasked
+from dendsom_avalanche.preprocessing import Preprocessing
 
 _NO_TASK = np.iinfo(np.int64).min
 
@@ -39,16 +40,16 @@ class StreamClassifier(ClassifierMixin, Estimator):
 
     def predict(self, X: Any, task: Any = None) -> np.ndarray:
         """The class of the highest score."""
-        columns = [scores.argmax(axis=1) for scores in self._scores(X, task)]
+        columns = [scores.argmax(axis=1) for scores in self._scores(self._preprocessed(X), task)]
         return self.classes_[np.concatenate(columns)]
 
     def predict_proba(self, X: Any, task: Any = None) -> np.ndarray:
         """The model's probabilities with equal priors. They are overconfident."""
-        return np.concatenate([softmax(scores, axis=1) for scores in self._scores(X, task)])
+        return np.concatenate([softmax(scores, axis=1) for scores in self._scores(self._preprocessed(X), task)])
 
     def decision_function(self, X: Any, task: Any = None) -> np.ndarray:
         """Scores that rank classes as `predict` does; for two classes, the second's lead."""
-        scores = np.concatenate(list(self._scores(X, task)))
+        scores = np.concatenate(list(self._scores(self._preprocessed(X), task)))
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, task: Any = None) -> float:
@@ -56,6 +57,25 @@ class StreamClassifier(ClassifierMixin, Estimator):
         return float(
             accuracy_score(to_host(y), self.predict(X, task), sample_weight=to_host(sample_weight))
         )
+
+    def adopt_dataset(self, classes: np.ndarray | None, preprocessing: Preprocessing | None) -> None:
+        """After training on a dataset's samples, take the user's own and predict their labels.
+
+        `classes` is sorted, and the labels so far are indices into it. `fit` undoes both.
+        """
+        self.preprocessing_ = preprocessing
+        if classes is not None:
+            self.classes_ = classes[self.classes_]
+            self._relabel(classes)
+
+    def _relabel(self, classes: np.ndarray) -> None:
+        """Replace each label in the learnt state by the class at that index."""
+        raise NotImplementedError
+
+    def _preprocessed(self, X: Any) -> Any:
+        if self.preprocessing_ is None:
+            return X
+        return self.preprocessing_.transform(to_host(X) if is_on_gpu(X) else X)
 
     def _learn(
         self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, fitting: bool
@@ -79,7 +99,10 @@ class StreamClassifier(ClassifierMixin, Estimator):
         labels, classes = _check_labels(to_host(y), known)
         if len(labels) != _length(X):
             raise InputError(f"X has {_length(X)} samples, but y has {len(labels)} labels")
-        self._learn(X, labels, check_tasks(task, X), classes, fitting)
+        samples = X if fitting else self._preprocessed(X)
+        self._learn(samples, labels, check_tasks(task, X), classes, fitting)
+        if fitting:
+            vars(self).pop("preprocessing_", None)
         return self
 
 

@@ -16,12 +16,14 @@ from dendsom_avalanche.kernels.devices import is_on_gpu
 from dendsom_avalanche.learners import archive
 from dendsom_avalanche.learners.pixel_scale import PixelScale
 from dendsom_avalanche.learners.samples import is_plain
+from dendsom_avalanche.preprocessing import Preprocessing
 
 MOST_WEIGHTS = 1 << 28
 
 
 class Estimator(BaseEstimator):
     _scale: PixelScale | None = None
+    preprocessing_: Preprocessing | None = None
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the parameters and all that was learnt to a file that `load_model` opens."""
@@ -42,6 +44,7 @@ class Estimator(BaseEstimator):
             "parameters": self.get_params(deep=False),
             "feature_names": vars(self).get("feature_names_in_"),
             "scale": self._scale,
+            "preprocessing": self.preprocessing_,
             "state": state,
         }
 

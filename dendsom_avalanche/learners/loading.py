@@ -11,6 +11,7 @@ from dendsom_avalanche.learners.pixel_scale import PixelScale
 from dendsom_avalanche.learners.pmi import PMIClassifier
 from dendsom_avalanche.learners.pooled import PooledSOMClassifier
 from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
+from dendsom_avalanche.preprocessing import Preprocessing
 
 _QUANTIZERS = SOM, DendSOM, RSOM, DynamicCompetitive, DynamicSOM, DynamicGNG
 _LEARNERS = {kind.__name__: kind for kind in (*_QUANTIZERS, PMIClassifier, PooledSOMClassifier)}
@@ -29,6 +30,8 @@ def _make_learner(saved: dict[str, Any]) -> Any:
         learner._restore(saved["state"])
     if scale := saved.get("scale"):  # Format 1 has none.
         learner._scale = PixelScale(*scale)
+    if preprocessing := saved.get("preprocessing"):
+        learner.preprocessing_ = Preprocessing(*preprocessing)
     if saved["feature_names"] is not None:
         learner.feature_names_in_ = saved["feature_names"]
     return learner

@@ -68,7 +68,7 @@ class PMIClassifier(StreamClassifier):
 
     def pmi(self, X: Any, task: Any = None) -> np.ndarray:
         """The summed PMI of each of `classes_`; minus infinity if vetoed or not in the task."""
-        return np.concatenate([scores for scores, _ in self._pmi(X, task)])
+        return np.concatenate([scores for scores, _ in self._pmi(self._preprocessed(X), task)])
 
     def _learn(
         self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, fitting: bool
@@ -101,6 +101,11 @@ class PMIClassifier(StreamClassifier):
                 learnt.append(rows)
         held = np.concatenate(learnt) if learnt else slice(quantizer.held)
         self._held = labels[held].copy(), tasks[held].copy()
+
+    def _relabel(self, classes: np.ndarray) -> None:
+        self._held = classes[self._held[0]], self._held[1]
+        for hits in self.hits_.values():
+            hits.classes = classes[hits.classes]
 
     def _scores(self, X: Any, task: Any) -> Iterator[np.ndarray]:
         return (_without_dead_ends(*chunk) for chunk in self._pmi(X, task))

@@ -164,6 +164,10 @@ class PooledSOMClassifier(StreamClassifier):
         for rows, images in self._chunks(samples, order):
             self._model.learn(images, take(groups, rows, order))
 
+    def _relabel(self, classes: np.ndarray) -> None:
+        labels = classes.tolist()
+        self._groups = {(task, labels[y]): group for (task, y), group in self._groups.items()}
+
     def _scores(self, X: Any, task: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self)
         samples, _ = self._check(X, afresh=False)

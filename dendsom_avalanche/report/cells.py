@@ -129,7 +129,7 @@ def _measures(table: Table, only: Collection[str] | None) -> list[str]:
 
 
 def footnotes(table: Table) -> list[str]:
-    notes = []
+    notes = [f"The data: {' '.join(table.remarks)}"] if table.remarks else []
     if len(machines := table.machines) > 1:
         named = "; ".join(f"[{number}] {name}" for number, name in enumerate(machines, 1))
         notes.append(f"Times from different machines cannot be compared: {named}")

@@ -106,6 +106,7 @@ def flat_rows(tables: list[Table]) -> Iterator[dict[str, Any]]:
                 "machine": row.machine,
                 "traits": " ".join(row.traits),
                 **table.setting.model_dump(exclude={"dataset", "scenario"}),
+                "remarks": " ".join(table.remarks),
                 "errors": row.errors or None,
             }
 

@@ -35,6 +35,8 @@ class Table:
     rows: list[Row]
     conditions: Conditions = field(default_factory=dict)
     """What tells it from the other tables of its setting."""
+    remarks: list[str] = field(default_factory=list)
+    """How its data was read."""
 
     @cached_property
     def machines(self) -> list[str]:
@@ -66,12 +68,14 @@ def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
     """From the records of each row of one setting."""
     setting = records[0][0].run.setting
     rows = list(map(make_row, records, labels([seeds[-1].run.entry for seeds in records])))
+    remarks = list(dict.fromkeys(remark for seeds in records for remark in seeds[-1].run.remarks))
     return [
         Table(
             setting,
             title(setting) + conditions_title(conditions),
             _ranked([replace(row) for row in members], only_tuned),
             conditions,
+            remarks,
         )
         for conditions, members in alike_groups(rows)
     ]
@@ -146,5 +150,6 @@ def title(setting: Setting) -> str:
     text = f"{setting.dataset}, {scenario_title(setting)}"
     text += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
     text += f", {setting.steps:,} steps a task" if setting.steps else ""
+    text += ", unscaled" if setting.scaling == "none" else ""
     text += ", mean over tasks" * has_earlier_scoring(setting)
     return text + ", on validation data" * (setting.scored_on != "test")

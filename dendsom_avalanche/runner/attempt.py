@@ -98,4 +98,12 @@ def _prepare(
 
     [(method, parameters)] = entrants
     metrics = [registry.metrics[name] for name in run.metrics]
-    return lambda: [run_continual(method, parameters, stream, context, metrics, model_file)]
+    save = partial(_save, dataset, stream, model_file) if model_file else None
+    return lambda: [run_continual(method, parameters, stream, context, metrics, save)]
+
+
+def _save(dataset: Dataset, stream: Stream, file: Path, learner: Any) -> None:
+    if dataset.preprocessing:  # It is the user's own data.
+        classes = dataset.classes if stream.keeps_classes else None
+        learner.adopt_dataset(classes, dataset.preprocessing)
+    learner.save(file)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from dendsom_avalanche.data.own import Reading, read_dataset
+from dendsom_avalanche.data.own import ReadOptions, read_dataset
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.registry import Dataset, installed
 
@@ -14,17 +14,17 @@ class Datasets:
     def __init__(self, data_dir: Path | str | None = None) -> None:
         usual = os.environ.get("DENDSOM_DATA") or "~/.cache/dendsom"
         self._data_dir = Path(data_dir or usual).expanduser()
-        self._whole: dict[tuple[str, Reading], Dataset] = {}
+        self._whole: dict[tuple[str, ReadOptions], Dataset] = {}
 
-    def load(self, name: str, scored_on: str = "test", reading: Reading = Reading()) -> Dataset:
-        if (name, reading) not in self._whole:
-            self._whole[name, reading] = self._read(name, reading)
-        dataset = self._whole[name, reading]
+    def load(self, name: str, scored_on: str = "test", options: ReadOptions = ReadOptions()) -> Dataset:
+        if (name, options) not in self._whole:
+            self._whole[name, options] = self._read(name, options)
+        dataset = self._whole[name, options]
         return dataset.for_validation() if scored_on == "validation" else dataset
 
-    def _read(self, name: str, reading: Reading) -> Dataset:
+    def _read(self, name: str, options: ReadOptions) -> Dataset:
         if path := path_of(name):
-            return read_dataset(path, reading)
+            return read_dataset(path, options)
         with installed().datasets.calling(name):
             return installed().datasets[name].load(self._data_dir)
 

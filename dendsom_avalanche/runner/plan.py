@@ -91,7 +91,8 @@ def make_plan(
     for name, dataset, setting in _settings(suite, protocol, names, scenarios, datasets):
         if setting.scenario == scenarios[0]:
             plan.datasets[setting.fingerprint] = dataset
-            plan.remarks += [f"{setting.dataset}: {remark}" for remark in dataset.remarks]
+            summary = [dataset.summary()] if dataset.preprocessing else []
+            plan.remarks += [f"{setting.dataset}: {said}" for said in (*summary, *dataset.remarks)]
         stream = make_stream(setting, 0, dataset)
         problem = describe(setting, stream)
         rows: dict[str, tuple[Entry, str]] = {}
@@ -121,6 +122,7 @@ def make_plan(
             "planned_seeds": suite.seeds,
             "metrics": metrics,
             "threads": threads,
+            "remarks": dataset.remarks,
         }
         # Seed by seed, so that one stream serves many runs.
         plan.runs += [
@@ -190,7 +192,7 @@ def _settings(
     datasets: Datasets,
 ) -> Iterator[tuple[str, Dataset, Setting]]:
     for name, public in names.items():
-        dataset = datasets.load(name, suite.scored_on, suite.reading)
+        dataset = datasets.load(name, suite.scored_on, suite.read_options)
         options = {**protocol.defaults(dataset), **suite.protocol.model_dump(exclude={"name"})}
         for scenario in scenarios:
             setting = Setting(
@@ -202,5 +204,6 @@ def _settings(
                 options=protocol.parameters.parse(options, protocol.name).model_dump(mode="json"),
                 steps=suite.budget,
                 scoring=1 if protocol.clustering else SCORING,
+                scaling=dataset.scaling,
             )
             yield name, dataset, setting

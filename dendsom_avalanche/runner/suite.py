@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from dendsom_avalanche.data.own import Reading
+from dendsom_avalanche.data.own import ReadOptions
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.files import decode
 from dendsom_avalanche.registry import Parameters, PluginFile, installed
 from dendsom_avalanche.runner.grid import Axis, spread
 
@@ -86,10 +87,13 @@ class Suite(Parameters):
     label_column: str | None = None
     ignore_columns: Names = Field(default_factory=list)
     image_size: int | None = Field(default=None, ge=1, le=4096)
+    encoding: str | None = None
+    scale: Literal["auto", "none"] = "auto"
 
     @property
-    def reading(self) -> Reading:
-        return Reading(self.label_column, tuple(self.ignore_columns), self.image_size)
+    def read_options(self) -> ReadOptions:
+        ignored = tuple(self.ignore_columns)
+        return ReadOptions(self.label_column, ignored, self.image_size, self.encoding, self.scale)
 
     def plugin_files(self) -> list[PluginFile]:
         named = [choice.name for choice in self.methods if is_plugin_file(choice.name)]
@@ -116,6 +120,14 @@ class Suite(Parameters):
             f"the budget is one-pass, papers, or 1 to {MOST_STEPS:,} steps a task, not {budget!r}"
         )
 
+    @field_validator("label_column", "ignore_columns", mode="before")
+    @classmethod
+    def _read_column_numbers(cls, columns: Any) -> Any:
+        def read(column: Any) -> Any:
+            return str(column) if type(column) is int else column
+
+        return list(map(read, columns)) if isinstance(columns, list | tuple) else read(columns)
+
     @field_validator("protocol", mode="before")
     @classmethod
     def _read_protocol(cls, protocol: Any) -> Any:
@@ -131,7 +143,7 @@ def load_suite(
 ) -> Suite:
     """The suite in a file, if any. A flag replaces the file's value, or adds to `_ADDING_UP`."""
     try:
-        content = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+        content = tomllib.loads(decode(path.read_bytes(), "it")[0]) if path else {}
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the suite {path}: {error}") from error
     suite = _seen_from(path.parent, Suite.parse(content, "suite")) if path else Suite()

@@ -1,11 +1,13 @@
 """Folders of images, as people keep them."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from dendsom_avalanche.data.own import Reading, read_dataset
+from dendsom_avalanche.data.own import ReadOptions, raw, read_dataset
 from dendsom_avalanche.errors import InputError
 
 GREY = np.arange(0, 240, 20, dtype=np.uint8).reshape(3, 4)
@@ -15,15 +17,15 @@ def lay_out(root, *folders):
     for folder in folders:
         (root / folder).mkdir(parents=True)
         for number in range(2):
-            Image.fromarray(GREY).save(root / folder / f"{number}.png")
+            Image.fromarray(GREY // (2 - number)).save(root / folder / f"{number}.png")
 
 
 def with_odd_one(root, image, name="odd.png", size=None, **options):
     """An image as it is read beside grey ones, and one of those."""
     lay_out(root, "train/a", "train/b", "test/a")
     image.save(root / "test/a" / name, **options)
-    dataset = read_dataset(root, Reading(image_size=size))
-    return dataset.test_x[-1], dataset.test_x[0]
+    dataset = read_dataset(root, ReadOptions(image_size=size, scale="none"))
+    return dataset.test_x[-1], dataset.test_x[1]
 
 
 def test_splits_in_any_case_inside_a_wrapper_with_stray_files(tmp_path):
@@ -33,23 +35,52 @@ def test_splits_in_any_case_inside_a_wrapper_with_stray_files(tmp_path):
         (tmp_path / "set" / stray).write_text("x")
     dataset = read_dataset(tmp_path)
     assert dataset.classes[dataset.train_y].tolist() == [10, 10, 9, 9]
-    assert_array_equal(dataset.test_x, [[GREY]] * 2)
-    assert "left out: 2," in dataset.remarks[1]
-    assert "2 validation samples are not used" in dataset.remarks[2]
+    assert_array_equal(dataset.test_x, [[GREY // 2], [GREY]])
+    assert dataset.remarks[0] == "Other entries are left out: 2 (.md, no suffix)."
+    assert "2 validation samples are not used" in dataset.remarks[1]
 
 
 def test_splits_with_longer_names_are_not_taken_for_classes(tmp_path):
     lay_out(tmp_path / "a", "training_set/cat", "training_set/dog", "seg_test/seg_test/dog")
     summary = "4 training and 2 test samples of 1x3x4 values, in 2 classes: cat, dog."
-    assert read_dataset(tmp_path / "a").remarks == [summary]
+    assert read_dataset(tmp_path / "a").summary() == summary
     lay_out(tmp_path / "b", "train", "test")
     with pytest.raises(InputError, match="is in no folder of a class"):
         read_dataset(tmp_path / "b")
 
 
-def test_a_class_may_be_called_train(tmp_path):
-    lay_out(tmp_path, "bus", "train")
-    assert read_dataset(tmp_path).classes.tolist() == ["bus", "train"]
+@pytest.mark.parametrize("names", [["bus", "train"], ["bullet_train", "bus", "test_tube"]])
+def test_a_class_may_be_called_train(tmp_path, names):
+    lay_out(tmp_path, *names)
+    assert read_dataset(tmp_path).classes.tolist() == names
+
+
+@pytest.mark.parametrize(
+    "layout", ["{group}/{split}/{label}", "{group}/more/{split}/{label}", "{label}/{split}"]
+)
+def test_splits_below_other_folders_are_kept(tmp_path, layout):
+    for group, (split, level), label in product("uv", [("train", 200), ("test", 100)], "ab"):
+        folder = tmp_path / layout.format(group=group, split=split, label=label)
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.uint8([[level, ord(label)]])).save(folder / f"{group}.png")
+    dataset = read_dataset(tmp_path)
+    assert dataset.classes.tolist() == ["a", "b"]
+    for x, y, level in (dataset.train_x, dataset.train_y, 200), (dataset.test_x, dataset.test_y, 100):
+        assert x[:, 0, 0].tolist() == [[level, ord("a") + label] for label in y]
+        assert len(y) == 4
+    lay_out(tmp_path, "w/a")
+    with pytest.raises(InputError, match="w has no folders for training and testing"):
+        read_dataset(tmp_path)
+
+
+def test_large_photographs_bring_a_word_of_image_size(tmp_path, monkeypatch):
+    for label, level in product("ab", (1, 255)):
+        (tmp_path / label).mkdir(exist_ok=True)
+        Image.new("L", (400, 300), level).save(tmp_path / label / f"{level}.png")
+    assert "400x300. With --image-size" in read_dataset(tmp_path).remarks[0]
+    monkeypatch.setattr(raw, "MOST_BYTES", 400_000)
+    with pytest.raises(InputError, match="shrink its 400x300 images with --image-size"):
+        read_dataset(tmp_path)
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA", "P"])
@@ -71,6 +102,11 @@ def test_sixteen_bits_keep_their_depth(tmp_path):
 def test_a_drawing_on_nothing_lies_on_white(tmp_path):
     ink = Image.fromarray(np.dstack([0 * GREY, GREY]))
     assert_array_equal(with_odd_one(tmp_path, ink)[0], [255 - GREY])
+
+
+def test_a_white_drawing_lies_on_black(tmp_path):
+    chalk = Image.fromarray(np.dstack([np.full_like(GREY, 255), GREY]))
+    assert_array_equal(with_odd_one(tmp_path, chalk)[0], [GREY])
 
 
 def test_a_photograph_is_turned_as_its_camera_says(tmp_path):

@@ -1,12 +1,16 @@
 """Tables and arrays, as people save them."""
 
+import gzip
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 from dendsom_avalanche.data import Dataset
-from dendsom_avalanche.data.own import Reading, arrays, found, read_dataset
+from dendsom_avalanche.data.own import ReadOptions, raw, read_dataset
 from dendsom_avalanche.errors import InputError
 
 X = np.float32([[0.5, 1], [-2.25, 30], [1.125, 5], [4, 6], [7, 8], [9, 1e3]])
@@ -14,13 +18,14 @@ Y = ["cat", "NA", "cat", "NA", "cat", "NA"]
 CLEAN = "a,b,label\n" + "".join(f"{a:g},{b:g},{y}\n" for (a, b), y in zip(X, Y, strict=True))
 FRAME = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "label": Y})
 EXPECTED = Dataset.from_samples(X, Y)
+UNSCALED = ReadOptions(scale="none")
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, name="t.csv", **reading):
+    def read(text, name="t.csv", **options):
         (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_dataset(tmp_path / name, Reading(**reading))
+        return read_dataset(tmp_path / name, UNSCALED._replace(**options))
 
     return read
 
@@ -45,6 +50,18 @@ def assert_same(dataset, expected=EXPECTED):
         CLEAN.replace("label", ' "Target"'),
         CLEAN.replace("1000", '"1,000.0"').replace("-", "\N{MINUS SIGN}"),
         CLEAN.replace(",", ";").replace(".", ",").replace("1000", "1.000"),
+        CLEAN.replace(",", "  ").replace("\n", "\n "),
+        CLEAN.replace("cat\n", "cat,,\n"),
+        CLEAN.replace("label", "label,,"),
+        CLEAN.replace("4,6", "a,b,label\n4,6"),
+        CLEAN.replace("1000", "1\u202f000").replace("-2.25", "(2.25)").replace("0.5", "50%"),
+        CLEAN.replace("1000", "$1'000").replace("-2.25", "2.25-").replace("30", "+3E1"),
+        CLEAN.encode("utf-16"),
+        b"\xfe\xff" + CLEAN.encode("utf-16-be"),
+        CLEAN.replace("a,b", "\u00b5m,\u20ac").encode("cp1252"),
+        CLEAN.partition("\n")[2],
+        "A title\n\n" + FRAME[["label", "a", "b"]].to_csv(index=False, header=False),
+        FRAME.assign(sampleId='two\nlines, "quoted"').to_csv(index=False),
         FRAME.to_csv(),
         FRAME.rename_axis("Sample ID").to_csv(quoting=1),
         FRAME[["label", "a", "b"]].to_csv(index=False),
@@ -54,23 +71,108 @@ def test_text_reads_alike(read, text):
     assert_same(read(text))
 
 
-def test_the_quick_reader_takes_a_clean_file_and_agrees_on_damaged_ones(read, monkeypatch):
-    def outcome(text):
-        try:
-            dataset = read(text)
-        except InputError as error:
-            return str(error)
-        return dataset.fingerprint, dataset.classes.tolist()
-
+def test_a_damaged_file_is_refused_or_keeps_all_its_rows(read):
     random, marks = np.random.default_rng(0), [*'",;. \t\n\re-+x1', "", "nan", "1e99"]
-    places = random.integers(CLEAN.index("\n") + 1, len(CLEAN), 400)
-    texts = [CLEAN[:at] + random.choice(marks) + CLEAN[at + random.integers(2) :] for at in places]
-    quick = list(map(outcome, texts))
-    with monkeypatch.context() as patch:
-        patch.setattr("dendsom_avalanche.data.own.text._has_decimal_commas", None)
-        assert_same(read("A title\n\n" + CLEAN))
-    monkeypatch.setattr("dendsom_avalanche.data.own.text.read_clean", lambda *_: None)
-    assert quick == list(map(outcome, texts))
+    outcomes = set()
+    for at in random.integers(CLEAN.index("\n") + 1, len(CLEAN), 200):
+        try:
+            dataset = read(CLEAN[:at] + random.choice(marks) + CLEAN[at + random.integers(2) :])
+            outcomes.add(len(dataset.train_y) + len(dataset.test_y))
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes == {"refused", 6}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252", "cp1251"])
+def test_labels_are_not_garbled(read, encoding):
+    label, options = ("\u0436\u0443\u043a", {"encoding": encoding})
+    if encoding != "cp1251":
+        label, options = "f\u00fcnf \u20ac", {}
+    dataset = read(CLEAN.replace("cat", label).encode(encoding), **options)
+    assert dataset.classes.tolist() == ["NA", label]
+    assert any("cp1252" in remark for remark in dataset.remarks) == (encoding == "cp1252")
+
+
+def test_a_compressed_file(read):
+    assert_same(read(gzip.compress(CLEAN.encode()), "t.CSV.gz"))
+
+
+@pytest.mark.parametrize("column", ["1", "-3", None])
+def test_without_a_header_no_row_is_lost(read, column):
+    labels = [1, 2, 2, 2, 3, 3]
+    text = FRAME.assign(label=labels)[["label", "a", "b"]].to_csv(header=False, index=False)
+    assert_same(read(text, label_column=column), Dataset.from_samples(X, labels))
+
+
+def test_a_first_label_of_y_is_no_header(read):
+    labels = ["y", "n"] * 3
+    text = FRAME.assign(label=labels).to_csv(header=False, index=False)
+    assert_same(read(text), Dataset.from_samples(X, labels))
+
+
+def test_numbers_can_name_columns(read):
+    assert_same(read(FRAME.set_axis(range(3), axis=1).to_csv(index=False), label_column="2"))
+    assert_same(read(FRAME.set_axis([400, 410, "label"], axis=1).to_csv(index=False)))
+    with pytest.raises(InputError, match="the columns 1 to 3, and no column 0"):
+        read(CLEAN, label_column="0")
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [(["1", "01", "001"], ["001", "01", "1"]), (["01", "10", "02"], [1, 2, 10])],
+)
+def test_padded_labels_do_not_merge(read, labels, classes):
+    assert read(FRAME.assign(label=labels * 2).to_csv(index=False)).classes.tolist() == classes
+
+
+def workbook(start=0, **sheets):
+    with pd.ExcelWriter(file := io.BytesIO()) as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False, startrow=start, startcol=start)
+    return file.getvalue()
+
+
+def test_workbooks(read):
+    notes = pd.DataFrame({"About": ["Measured in May"]})
+    assert_same(read(workbook(3, Notes=notes, Data=FRAME), "t.xlsx"))
+    divided = workbook(Test=FRAME[4:], Train=FRAME[:4])
+    assert_same(read(divided, "t.xlsx"), Dataset(X[:4], Y[:4], X[4:], Y[4:]))
+    with pytest.raises(InputError, match="the sheets 'May', 'June'; keep one"):
+        read(workbook(May=FRAME, June=FRAME), "t.xlsx")
+    with pytest.raises(InputError, match="sheet 'Data', row 6, column 'b': the value is missing"):
+        read(workbook(2, Data=FRAME.replace(5, None)), "t.xlsx")
+
+
+@pytest.mark.parametrize("layout", ["{}-0000{}-of-00002", "data/{}-0000{}-of-00002", "{}/000{}"])
+def test_images_in_shards_of_parquet(tmp_path, layout):
+    def png(image):
+        Image.fromarray(image[0]).save(file := io.BytesIO(), "PNG")
+        return {"bytes": file.getvalue(), "path": None}
+
+    images = np.random.default_rng(0).integers(256, size=(6, 1, 3, 4), dtype=np.uint8)
+    frame = pd.DataFrame({"image": list(map(png, images)), "label": Y, "width": 4})
+    for split, shard, start in ("train", 0, 0), ("train", 1, 2), ("test", 0, 4):
+        (file := tmp_path / f"{layout.format(split, shard)}.parquet").parent.mkdir(exist_ok=True)
+        frame[start : start + 2].to_parquet(file, index=False)
+    dataset = read_dataset(tmp_path)
+    assert_same(dataset, Dataset(images[:4], Y[:4], images[4:], Y[4:]))
+    assert dataset.remarks == ["Not used beside the images: width."]
+
+
+def test_pairs_of_npy_files(tmp_path):
+    for name, array in {"wine_X": X, "wine_y": Y, "beer_X": X[:2]}.items():
+        np.save(tmp_path / name, array)
+    assert_same(read_dataset(tmp_path / "wine_X.npy", UNSCALED))
+    with pytest.raises(InputError, match="has the arrays beer_X; it needs"):
+        read_dataset(tmp_path / "beer_X.npy")
+    (folder := tmp_path / "divided").mkdir()
+    parts = {"x_train": X[:4], "y_train": Y[:4], "x_test": X[4:], "y_test": Y[4:]}
+    for name, array in parts.items():
+        np.save(folder / name, array)
+    assert_same(read_dataset(folder, UNSCALED), Dataset(*parts.values()))
+    np.save(folder / "y_test", np.array(Y[4:], object))
+    with pytest.raises(InputError, match=r"y_test.npy cannot be read .*astype\(str\)"):
+        read_dataset(folder)
 
 
 def test_a_label_that_is_spelt_like_a_header_stays_a_label(read):
@@ -114,8 +216,14 @@ def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
         (CLEAN + "1,2, \n", "row 8: the label is missing"),
         (CLEAN + "1,,cat\n", "row 8, column 'b': the value is missing"),
         (CLEAN + "nan,1,cat\n", "row 8, column 'a': 'nan' is not a finite"),
-        (CLEAN + "1e39,1,cat\n", "row 8, column 'a': '1e39' is not a finite"),
-        (CLEAN + '1,2,"cat\n3,4,cat\n', "row 9: unexpected end of data"),
+        (CLEAN + "1e999,1,cat\n", "row 8, column 'a': '1e999' is not a finite"),
+        (CLEAN + "1e39,1,cat\n", "reach 1e.39, which is too large with --scale none"),
+        (CLEAN + "$1,1,cat\n\u20ac1,2,cat\n", "row 9, column 'a': '\u20ac1' is not a finite"),
+        ("a,y,id\n1,x,\"5\n2,x,6\n3,z,\"7\"\n4,z,8\n", "row 2: a quotation mark is not closed"),
+        ("1,0.5,3\n1,0.7,3\n2,0.1,4\n2,0.2,4\n", "no header; choose one .* from 1 to 3"),
+        ("400,410,kind\n1,2,x\n3,4,x\n5,6,x\n", "choose one with --label-column"),
+        ("a,y\n1,x\n1,x\n1,z\n1,z\n", "all its training samples are the same"),
+        (CLEAN + '1,2,"cat\n3,4,cat\n', "row 8: a quotation mark is not closed"),
         (CLEAN + "1,2,Cat\n", "'Cat' and 'cat' may be one class"),
         (CLEAN + "1,2,cat.\n", "'cat' and 'cat.' may be one class"),
         ("a;label\n1,234;x\n5;x\n", "row 2: '1,234' may have decimals or thousands"),
@@ -123,11 +231,11 @@ def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
         ("a,y\n1,0.1\n2,0.2\n3,0.7\n", "3 samples have 3 labels"),
         ("a,y\n1,x\n2,x\n", "all samples are of one class"),
         ("a,y,split\n1,x,trian\n", "row 2: the split is 'trian'"),
-        ("1,2,n\n3,4,y\n5,6,n\n", "no column named label"),
         ("a,y\n1,1\n2,NA\n3,2\n", "the label of sample 2 is missing"),
-        ("a,ClassId,label\n1,5,x\n2,5,x\n4,0,z\n7,0,z\n", "'classid' has one value for each"),
-        ("n,y\n" + "".join(f"{n},{n // 15}\n" for n in range(30)), "'n' counts the rows"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("a,Code,label\n1,5,x\n2,5,x\n4,0,z\n7,0,z\n", "'Code' has one value for each"),
+        ("n,y\n" + "".join(f"{n},{n // 15}\n" for n in range(30)), "number the rows: n"),
+        (CLEAN.encode("utf-16-le"), "zero bytes; if it is text, name its --encoding"),
+        (CLEAN.replace("cat", "\u3001").encode("shift-jis"), "or cp1252; name its --encoding"),
     ],
 )
 def test_what_is_broken_or_ambiguous_is_named(read, text, message):
@@ -141,16 +249,14 @@ def test_what_is_broken_or_ambiguous_is_named(read, text, message):
 def test_a_column_of_splits(read, last, remark):
     dataset = read(FRAME.assign(Split=["train"] * 4 + [last] * 2).to_csv(index=False))
     assert_same(dataset, Dataset(X[:4], Y[:4], X[4:], Y[4:]))
-    *about_splits, about_scale = dataset.remarks[1:]
-    assert [remark in said for said in about_splits] == [True] * bool(remark)
-    assert "reach 1000 and are not scaled" in about_scale
+    assert [remark in said for said in dataset.remarks] == [True] * bool(remark)
 
 
 def test_a_folder_of_tables_is_matched_by_the_names_of_columns(tmp_path):
     frame, x = FRAME.assign(c=X[:, 0] * 2), np.c_[X, X[:, 0] * 2]
     frame[:4].to_csv(tmp_path / "Train.csv", index=False)
     frame[4:][["b", "c", "label", "a"]].to_parquet(tmp_path / "test.parquet")
-    assert_same(read_dataset(tmp_path), Dataset(x[:4], Y[:4], x[4:], Y[4:]))
+    assert_same(read_dataset(tmp_path, UNSCALED), Dataset(x[:4], Y[:4], x[4:], Y[4:]))
     frame.rename(columns={"c": "d"}).to_parquet(tmp_path / "test.parquet")
     with pytest.raises(InputError, match=r"differ: \['c', 'd'\]"):
         read_dataset(tmp_path)
@@ -176,7 +282,8 @@ def test_parquet(read, frame):
         ({"a": [1, 2, None, 4, 5, 6]}, "row 3, column 'a': the value is missing"),
         ({"a": [[1.0]] * 5 + [[np.inf]]}, "row 6, column 'a': a value is missing or not finite"),
         ({"a": [[1]] * 5 + [[1, 2]]}, "row 6, column 'a': its length"),
-        ({"a": "text"}, "column 'a': it holds .*string, not numbers"),
+        ({"a": "text"}, "row 1, column 'a': 'text' is not a finite number"),
+        ({"a": pd.Timestamp(0)}, "column 'a': it holds timestamp.*, not numbers"),
         ({"label": ["x", None] * 3}, "row 2: the label is missing"),
     ],
 )
@@ -187,7 +294,7 @@ def test_faults_in_parquet(read, changes, message):
 
 def npz(tmp_path, *unnamed, **arrays):
     np.savez(tmp_path / "t.npz", *unnamed, **arrays)
-    return read_dataset(tmp_path / "t.npz")
+    return read_dataset(tmp_path / "t.npz", UNSCALED)
 
 
 def test_arrays_by_their_usual_names(tmp_path):
@@ -221,17 +328,17 @@ def test_faults_in_arrays(tmp_path, arrays, message):
         npz(tmp_path, **arrays)
 
 
-@pytest.mark.parametrize("name", ["t.npz", "t.parquet", "t.xlsx"])
+@pytest.mark.parametrize("name", ["t.npz", "t.parquet", "t.xlsx", "t.csv.gz", "t.json"])
 def test_a_file_of_another_kind(read, name):
     with pytest.raises(InputError, match=name):
         read(CLEAN, name)
 
 
 def test_a_small_file_that_would_unpack_beyond_the_limit(tmp_path, monkeypatch):
-    for module in (found, arrays):
-        monkeypatch.setattr(module, "MOST_BYTES", 100_000)
+    monkeypatch.setattr(raw, "MOST_BYTES", 100_000)
     np.savez_compressed(tmp_path / "t.npz", x=np.zeros((50_000, 2)), y=np.zeros(50_000))
     pd.DataFrame({"a": np.zeros(50_000), "y": 0}).to_parquet(tmp_path / "t.parquet")
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"0,0\n" * 50_000))
     for file in tmp_path.iterdir():
         assert file.stat().st_size < 10_000
         with pytest.raises(InputError, match="beyond the limit of 100,000"):

@@ -1,11 +1,14 @@
-"""NumPy's .npz. Nothing in it is unpickled."""
+"""NumPy's .npz, and .npy files that belong together. Nothing in them is unpickled."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from dendsom_avalanche.data.own.found import MOST_BYTES, Found, Reading, split_in
-from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.data.own import raw as raw_data
+from dendsom_avalanche.data.own.parts import NamedPart, join_parts
+from dendsom_avalanche.data.own.raw import TRAIN, Labels, RawData, ReadOptions, split_in, visible
+from dendsom_avalanche.errors import InputError, one_line
 from dendsom_avalanche.files import open_npz
 
 _ROLES = {
@@ -15,38 +18,68 @@ _ROLES = {
 _CHANNELS = (1, 3, 4)
 
 
-def read_arrays(path: Path, reading: Reading) -> Found:
-    with open_npz(path, MOST_BYTES) as arrays:
-        pairs = _pairs(path, arrays.files)
-        samples = [_samples(path, x, arrays[x]) for x, _ in pairs.values()]
-        labels = [_labels(path, y, arrays[y]) for _, y in pairs.values()]
-        unused = set(arrays.files).difference(*pairs.values())
-    for (x_name, y_name), x, y in zip(pairs.values(), samples, labels, strict=True):
+def read_npz(path: Path, options: ReadOptions) -> RawData:
+    with open_npz(path, raw_data.MOST_BYTES) as arrays:
+        return _read_arrays(path, arrays.files, arrays.__getitem__, options)
+
+
+def read_npy(path: Path, options: ReadOptions) -> RawData:
+    """Read a folder's .npy files, or a file with those beside it that are named alike."""
+    folder = path if path.is_dir() else path.parent
+    files = {file.stem: file for file in visible(folder) if file.suffix.lower() == ".npy"}
+    if path != folder:
+        prefix = _role(path.stem)[1]
+        files = {name: file for name, file in files.items() if _role(name)[1] == prefix}
+    raw_data.check_bytes(path, sum(file.stat().st_size for file in files.values()))
+
+    def load(name: str) -> np.ndarray:
+        try:  # Mapping refuses a header that claims more than the file has.
+            return np.array(np.lib.format.open_memmap(files[name], mode="r"))
+        except (EOFError, ValueError) as error:
+            hint = "; store text with .astype(str)" if "objects" in str(error) else ""
+            raise InputError(f"{files[name]} cannot be read ({one_line(error)}){hint}") from error
+
+    return _read_arrays(path, list(files), load, options)
+
+
+def _read_arrays(
+    path: Path, names: list[str], load: Callable[[str], np.ndarray], options: ReadOptions
+) -> RawData:
+    pairs, parts = _pairs(path, names), []
+    for split, (x_name, y_name) in pairs.items():
+        x, y = _samples(path, x_name, load(x_name)), _labels(path, y_name, load(y_name))
         if len(x) != len(y):
             raise InputError(f"{path}: {x_name} has {len(x)} samples, but {y_name} {len(y)} labels")
-        if len({(each.shape[1:], each.dtype == np.uint8) for each in (x, samples[0])}) > 1:
-            raise InputError(f"{path}: {x_name} differs from the other samples in shape or type")
-    splits = None if list(pairs) == [None] else np.repeat([*pairs], [*map(len, labels)])
-    found = Found(np.concatenate(samples), np.concatenate(labels), splits)
-    if found.x.ndim == 4 and found.x.shape[3] in _CHANNELS and found.x.shape[1] not in _CHANNELS:
-        found.x = np.ascontiguousarray(found.x.transpose(0, 3, 1, 2))
-        found.remarks.append("The last axis of its images is taken as their channels.")
-    if unused:
-        found.remarks.append(f"Arrays that are not used: {', '.join(sorted(unused))}.")
-    if reading.image_size and found.x.ndim > 2:
-        found.remarks.append("--image-size is for image files, and leaves these as they are.")
-    return found
+        parts.append(NamedPart(f"{x_name} in {path}", split or TRAIN, RawData(x, Labels.of(y))))
+    raw = join_parts(parts) if len(parts) > 1 or None not in pairs else parts[0].raw
+    if raw.x.ndim == 3:
+        raw.x = raw.x[:, None]
+    elif raw.x.ndim == 4 and raw.x.shape[3] in _CHANNELS and raw.x.shape[1] not in _CHANNELS:
+        raw.x = np.ascontiguousarray(raw.x.transpose(0, 3, 1, 2))
+        raw.remarks.append("The last axis of its images is taken as their channels.")
+    if unused := set(names).difference(*pairs.values()):
+        raw.remarks.append(f"Arrays that are not used: {', '.join(sorted(unused))}.")
+    if options.image_size and raw.x.ndim > 2:
+        raw.remarks.append("--image-size is for image files, and leaves these as they are.")
+    return raw
 
 
-def _pairs(path: Path, names: list[str]) -> dict[str | None, tuple[str, str]]:
+def _role(name: str) -> tuple[str | None, str]:
+    """Whether a name such as wine_x_train stands for samples or labels, and its prefix."""
+    rest = split_in(name)[1]
+    prefix, _, last = ("", "", rest) if rest in _ROLES else rest.rpartition("_")
+    return _ROLES.get(last), prefix
+
+
+def _pairs(path: Path, names: list[str]) -> dict[int | None, tuple[str, str]]:
     """For each split, the names of its samples and its labels."""
-    roles: dict[str | None, dict[str, list[str]]] = {}
-    for name in names:
-        split, rest = split_in(name)
-        if role := _ROLES.get(rest):
-            roles.setdefault(split, {"samples": [], "labels": []})[role].append(name)
-    if None in roles and len(roles) > 1 and "train" not in roles:  # As in x, y, x_test, y_test.
-        roles["train"] = roles.pop(None)
+    roles: dict[int | None, dict[str, list[str]]] = {}
+    found = {name: _role(name) for name in names if _role(name)[0]}
+    plain = {name: role for name, role in found.items() if not role[1]}
+    for name, (role, _) in (plain or found).items():
+        roles.setdefault(split_in(name)[0], {"samples": [], "labels": []})[str(role)].append(name)
+    if None in roles and len(roles) > 1 and TRAIN not in roles:  # As in x, y, x_test, y_test.
+        roles[TRAIN] = roles.pop(None)
     unique = all(len(found) == 1 for each in roles.values() for found in each.values())
     if not roles or not unique or "arr_2" in names or (None in roles and len(roles) > 1):
         raise InputError(
@@ -57,7 +90,7 @@ def _pairs(path: Path, names: list[str]) -> dict[str | None, tuple[str, str]]:
 
 
 def _samples(path: Path, name: str, x: np.ndarray) -> np.ndarray:
-    if x.ndim < 2 or x.size == 0 or x.dtype.kind not in "biuf":
+    if not 2 <= x.ndim <= 4 or x.size == 0 or x.dtype.kind not in "biuf":
         raise InputError(f"{path}: {name} is {x.dtype} of shape {x.shape}, not rows or images")
     _check_finite(path, name, x)
     return x

@@ -1,168 +1,133 @@
-"""From a path to a dataset: chooses the reader, and divides what it finds."""
+"""From a path to a dataset: divides the samples without leaks, and scales them."""
 
-import re
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
-from dendsom_avalanche.data.dataset import Dataset
-from dendsom_avalanche.data.own.arrays import read_arrays
-from dendsom_avalanche.data.own.folders import read_images
-from dendsom_avalanche.data.own.found import SPLITS, Found, Reading, check_bytes, visible
-from dendsom_avalanche.data.own.parquet import read_parquet
-from dendsom_avalanche.data.own.text import read_text
+from dendsom_avalanche.data.dataset import TEST_SHARE, VALIDATION_SHARE, Dataset, hold_out
+from dendsom_avalanche.data.own.labels import as_classes
+from dendsom_avalanche.data.own.leaks import first_equal, identifier_columns, refuse_leaks
+from dendsom_avalanche.data.own.raw import TEST, TRAIN, VALIDATION, RawData, ReadOptions
+from dendsom_avalanche.data.own.scaling import fit_scaling
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.preprocessing import Preprocessing
 
-_WHOLE = re.compile(r"[+-]?[0-9]{1,18}([.,]0|\.[0-9]+e\+0[0-9])?")  # The last is np.savetxt's.
-_FEW_ROWS = 20
-_LARGE_VALUE = 50
-_MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
-_READERS = {".npz": read_arrays, ".parquet": read_parquet, ".pq": read_parquet} | dict.fromkeys(
-    [".csv", ".tsv", ".tab", ".txt"], read_text
-)
+_LARGEST_UNSCALED = 1e9  # The kernels' limit.
 
 
-def read_dataset(path: Path, reading: Reading = Reading()) -> Dataset:
-    found = _read_folder(path, reading) if path.is_dir() else _read_file(path, reading)
+def read_dataset(path: Path, options: ReadOptions = ReadOptions()) -> Dataset:
+    from dendsom_avalanche.data.own.sources import read_raw  # Arrow takes a while to load.
+
+    raw = read_raw(path, options)
     try:
-        labels = _as_labels(found.labels)
-        dataset = _divide(found, labels)
-        _refuse_leaks(found, labels)
+        return _divide(raw, options.scale == "auto")
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    if found.x.dtype != np.uint8 and (most := max(found.x.max(), -found.x.min())) > _LARGE_VALUE:
-        found.remarks.append(
-            f"Its values reach {most:g} and are not scaled. That may cost accuracy."
-        )
-    dataset.remarks = [_summary(dataset), *found.remarks]
+
+
+class UserDataset(Dataset):
+    """Keeps the unscaled samples, so that a validation split is scaled by its own training rows.
+
+    `train` and `test` are masks of the samples. `originals` is from `first_equal`.
+    """
+
+    def __init__(
+        self,
+        x: np.ndarray,
+        y: np.ndarray,
+        classes: np.ndarray,
+        originals: np.ndarray,
+        masks: tuple[np.ndarray, np.ndarray],
+        preprocessing: Preprocessing,
+        scaled: bool,
+    ) -> None:
+        train, test = masks
+        if len(missing := np.flatnonzero(np.bincount(y[train], minlength=len(classes)) == 0)):
+            raise InputError(f"class {classes[missing].tolist()[0]!r} has no training samples")
+        if not test.any():
+            raise InputError("no class has two different samples, so none can be held out")
+        self._unscaled = x, y, originals, train, preprocessing, scaled
+        train_x, test_x = _rows(x, train), _rows(x, test)
+        self.preprocessing = fit_scaling(preprocessing, train_x) if scaled else preprocessing
+        self.scaling = "auto" if scaled else "none"
+        scale = self.preprocessing.scaled
+        super().__init__(scale(train_x), y[train], scale(test_x), y[test])
+        self.classes = classes
+
+    def for_validation(self) -> Dataset:
+        x, y, originals, rows, *scaling = self._unscaled
+        held_out = np.zeros(len(y), bool)
+        held_out[rows] = hold_out(y[rows], VALIDATION_SHARE, originals[rows])
+        masks = rows & ~held_out, held_out
+        dataset = UserDataset(x, y, self.classes, originals, masks, *scaling)  # type: ignore[arg-type]
+        dataset.remarks, dataset.test_name = self.remarks, "validation"
+        return dataset
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers need only the scaled samples."""
+        return vars(self) | {"_unscaled": None}
+
+
+def _divide(raw: RawData, scaled: bool) -> Dataset:
+    classes, y = as_classes(raw.labels)
+    splits = np.full(len(y), TRAIN) if raw.splits is None else raw.splits
+    train, validation, test = (splits == split for split in (TRAIN, VALIDATION, TEST))
+    if not train.any():
+        raise InputError("it has no training samples")
+    x, preprocessing = _features(raw, y, splits)
+    originals, remarks = first_equal(x), raw.remarks
+    if np.ptp(originals[train]) == 0:
+        raise InputError("all its training samples are the same, so there is nothing to learn")
+    if train.all():
+        remarks.append("It has no test split, so a fixed fifth of each class is held out.")
+        test = hold_out(y, TEST_SHARE, originals)
+        train = ~test
+        if repeats := np.count_nonzero(originals != np.arange(len(y))):
+            remarks.append(f"{repeats:,} samples repeat others, and stay on their side of the split.")
+    else:
+        if not test.any():
+            test = validation
+            remarks.append("It has no test split, so its validation samples are the test.")
+        elif validation.any():
+            remarks.append(f"Its {validation.sum():,} validation samples are not used.")
+        if repeats := np.count_nonzero(np.isin(originals[test], originals[train])):
+            remarks.append(f"{repeats:,} of its {test.sum():,} test samples repeat training samples.")
+    if not scaled:
+        preprocessing = _without_scaling(raw, x, preprocessing)
+    dataset = UserDataset(x, y, classes, originals, (train, test), preprocessing, scaled)
+    dataset.remarks = remarks
     return dataset
 
 
-def _read_file(path: Path, reading: Reading) -> Found:
-    if path.suffix.lower() not in _READERS:
-        raise InputError(f"{path} is not a folder, and does not end in {', '.join(_READERS)}")
-    return _READERS[path.suffix.lower()](path, reading)
+def _features(raw: RawData, y: np.ndarray, splits: np.ndarray) -> tuple[np.ndarray, Preprocessing]:
+    """The samples without columns that number them, and the selection that makes them so."""
+    x, preprocessing = raw.x, Preprocessing(raw.x.shape[1:], raw.columns)
+    if x.ndim > 2:
+        return x, preprocessing
+    names = np.array(raw.columns or np.arange(1, x.shape[1] + 1).astype(str))
+    if identifiers := identifier_columns(x, splits):
+        listed = ", ".join(names[identifiers])
+        if len(identifiers) == len(names):
+            raise InputError(f"it has no features but columns that number the rows: {listed}")
+        raw.remarks.append(f"Columns that number the rows are left out: {listed}.")
+        kept = np.delete(np.arange(len(names)), identifiers)
+        x, names, preprocessing = x[:, kept], names[kept], preprocessing._replace(kept=kept)
+    refuse_leaks(x, y, splits, names.tolist())
+    return x, preprocessing
 
 
-def _read_folder(folder: Path, reading: Reading) -> Found:
-    """Files such as train.csv and test.csv, or else images. A .txt there is a list of images."""
-    files = [
-        path
-        for path in visible(folder)
-        if path.stem.lower() in SPLITS and path.suffix.lower() in _READERS.keys() - {".txt"}
-    ]
-    if not files:
-        return read_images(folder, reading)
-    splits = [SPLITS[path.stem.lower()] for path in files]
-    if len(set(splits)) < len(splits):
-        names = ", ".join(path.name for path in files)
-        raise InputError(f"{folder} has more than one file for a split ({names}); keep one")
-    check_bytes(folder, sum(path.stat().st_size for path in files))
-    first, *_ = parts = [_read_file(path, reading) for path in files]
-    for path, part in zip(files, parts, strict=True):
-        if part.splits is not None:
-            raise InputError(f"{path} has splits of its own; name it alone")
-        if sorted(part.columns) != sorted(first.columns) or _form(part) != _form(first):
-            odd = sorted(set(part.columns) ^ set(first.columns))[:5] or (_form(part), _form(first))
-            raise InputError(f"the features of {path} and {files[0].name} differ: {odd}")
-        if part.columns != first.columns:
-            part.x = part.x[:, np.argsort(part.columns)[np.argsort(np.argsort(first.columns))]]
-    return Found(
-        x=np.concatenate([part.x for part in parts]),
-        labels=np.concatenate([np.asarray(part.labels, str) for part in parts]),
-        splits=np.repeat(splits, [len(part.x) for part in parts]),
-        columns=first.columns,
-        remarks=list(dict.fromkeys(remark for part in parts for remark in part.remarks)),
-    )
+def _without_scaling(raw: RawData, x: np.ndarray, preprocessing: Preprocessing) -> Preprocessing:
+    if x.dtype == np.uint16 and raw.full_scale:  # As bytes are over 255.
+        return preprocessing._replace(offset=np.array(0.0), scale=np.array(float(raw.full_scale)))
+    if (most := max(float(x.max()), -float(x.min()))) > _LARGEST_UNSCALED:
+        raise InputError(f"its values reach {most:g}, which is too large with --scale none")
+    return preprocessing
 
 
-def _form(found: Found) -> tuple[Any, ...]:
-    return found.x.shape[1:], "uint8" if found.x.dtype == np.uint8 else "float"
-
-
-def _as_labels(values: Any) -> np.ndarray:
-    """Whole numbers if all are written as such, so that 2 comes before 10, and otherwise text."""
-    if not len(values):
-        raise InputError("it has no samples")
-    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.max() < 2**63:
-        return values.astype(np.int64)
-    spelt, which = np.unique(np.asarray(values, str), return_inverse=True)
-    texts = [normalize("NFC", " ".join(text.split())) for text in spelt]
-    words = [at for at, text in enumerate(texts) if not _WHOLE.fullmatch(text)]
-    if not words:
-        numbers = [Decimal(text.replace(",", ".")) for text in texts]
-        if all(number == int(number) for number in numbers):
-            return np.array(list(map(int, numbers)))[which]
-    elif len(words) < len(texts) and all(texts[at].lower() in _MISSING for at in words):
-        sample = np.isin(which, words).argmax()
-        raise InputError(f"the label of sample {sample + 1} is missing: {texts[which[sample]]!r}")
-    spellings: dict[str, str] = {}
-    for text in texts:
-        # The letters a and A may well be two classes.
-        gist = normalize("NFKC", text).casefold().rstrip(".") if len(text) > 1 else f" {text}"
-        if (twin := spellings.setdefault(gist, text)) != text:
-            raise InputError(
-                f"the labels {twin!r} and {text!r} may be one class; spell them alike, or "
-                "rename one"
-            )
-    return np.array(texts)[which]
-
-
-def _divide(found: Found, labels: np.ndarray) -> Dataset:
-    classes = np.unique(labels).tolist()
-    if len(classes) < 2:
-        raise InputError(f"all samples are of one class, {classes[0]!r}")
-    if len(classes) > len(labels) / 2:
-        raise InputError(
-            f"{len(labels):,} samples have {len(classes):,} labels, such as {classes[0]!r}; "
-            "these are no classes to learn"
-        )
-    splits = np.asarray(["train"] if found.splits is None else found.splits)
-    train, validation, test = (splits == name for name in ("train", "validation", "test"))
-    if not train.any():
-        raise InputError("it has no training samples")
-    if train.all():
-        found.remarks.append("It has no test split, so a fixed fifth of each class is held out.")
-        return Dataset.from_samples(found.x, labels)
-    if not test.any():
-        test = validation
-        found.remarks.append("It has no test split, so its validation samples are the test.")
-    elif validation.any():
-        found.remarks.append(f"Its {validation.sum():,} validation samples are not used.")
-    return Dataset(_chosen(found.x, train), labels[train], _chosen(found.x, test), labels[test])
-
-
-def _chosen(x: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _rows(x: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Without a copy, if the rows lie together."""
     rows = np.flatnonzero(mask)
-    return x[rows[0] : rows[-1] + 1] if len(rows) and rows[-1] - rows[0] < len(rows) else x[mask]
-
-
-def _refuse_leaks(found: Found, labels: np.ndarray) -> None:
-    """Whatever its name, a column must not be the label again, or count the rows."""
-    classes, first, which = np.unique(labels, return_index=True, return_inverse=True)
-    for name, values in zip(found.columns, found.x.T, strict=False):
-        by_class, start = values[first], values[:_FEW_ROWS]
-        if len(start) == _FEW_ROWS and (np.diff(start) == 1).all():
-            fault = "counts the rows, which gives the class away if they are sorted"
-        elif (
-            (start == by_class[which[:_FEW_ROWS]]).all()
-            and len(np.unique(by_class)) == len(classes)
-            and (values == by_class[which]).all()
-        ):
-            fault = "has one value for each class, and so is the label again"
-        else:
-            continue
-        raise InputError(f"the column {name!r} {fault}; drop it with --ignore-column")
-
-
-def _summary(dataset: Dataset) -> str:
-    classes, shape = list(map(str, dataset.classes)), "x".join(map(str, dataset.train_x.shape[1:]))
-    return (
-        f"{len(dataset.train_y):,} training and {len(dataset.test_y):,} test samples of {shape} "
-        f"values, in {len(classes):,} classes: {', '.join(classes[:10])}"
-        + (", ..." if len(classes) > 10 else ".")
-    )
+    if rows[-1] - rows[0] < len(rows):
+        return x[rows[0] : rows[-1] + 1]
+    return x.T.take(rows, axis=1).T if x.ndim == 2 and x.flags.f_contiguous else x[rows]

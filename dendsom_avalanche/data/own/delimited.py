@@ -1,0 +1,157 @@
+"""CSV and its relatives, cut into cells of text by Arrow's parser."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+from pyarrow import csv
+
+from dendsom_avalanche.data.own.header import HEADER_WITHIN, Header, find_header
+from dendsom_avalanche.data.own.raw import RawData, ReadOptions, check_bytes
+from dendsom_avalanche.data.own.table import Table, first_true, read_cells
+from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.files import decode
+
+COMPRESSED = (".gz", ".bz2", ".zst")
+
+_SEPARATORS = ",;\t|"
+_BLOCK_BYTES = 1 << 24
+_HEAD = re.compile(rb"(?:[\r\n]*[^\r\n]+){0,%d}" % HEADER_WITHIN)
+
+
+def read_delimited(path: Path, options: ReadOptions) -> RawData:
+    data, remarks = _read_as_utf8(path, options.encoding)
+    try:
+        separator, header = _find_separator(path, data, options)
+        data = _without_padding(data, separator)
+        table = _body(path, data, separator, header)
+    except pa.ArrowException as error:
+        raise InputError(f"{path} cannot be read as a table ({error})") from error
+    del data
+    raw = read_cells(table, header, options, may_group_by_points=separator == ";")
+    raw.remarks += remarks
+    return raw
+
+
+def _read_as_utf8(path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
+    check_bytes(path, path.stat().st_size)
+    blocks: list[bytes] = []
+    try:
+        with pa.input_stream(path) as file:  # It unpacks by the file's suffix.
+            while block := file.read(_BLOCK_BYTES):
+                blocks.append(block)
+                check_bytes(path, sum(map(len, blocks)))
+        data = b"".join(blocks)
+        blocks.clear()
+        text, used = (data.decode(encoding), "") if encoding else decode(data, path)
+    except InputError as error:
+        raise InputError(f"{error}" + "; name its --encoding" * (not blocks)) from error
+    except (OSError, LookupError, UnicodeError) as error:
+        raise InputError(f"{path} cannot be read ({error})") from error
+    if "\0" in text:
+        raise InputError(f"{path} holds zero bytes; if it is text, name its --encoding")
+    remarks = ["Its text is read as cp1252; --encoding names another."] if used == "cp1252" else []
+    return text.removeprefix("\N{BYTE ORDER MARK}").encode(), remarks
+
+
+def _find_separator(path: Path, data: bytes, options: ReadOptions) -> tuple[str, Header]:
+    """Choose the separator that gives the best header. Spaces are the last resort."""
+    head = _HEAD.match(data)[0]  # type: ignore[index]
+    headers: dict[str, Header] = {}
+    for separator in (*_SEPARATORS, " "):
+        is_needed = separator != " " or all(len(each.cells) < 2 for each in headers.values())
+        if is_needed and (not headers or separator.encode() in head):
+            rows: dict[int, list[str]] = {}
+            for numbers, cells in _parse(_without_padding(head, separator), separator, 1):
+                columns = (column.to_pylist() for column in cells.columns)
+                rows |= zip(numbers.tolist(), map(list, zip(*columns, strict=True)), strict=True)
+            if header := find_header(sorted(rows.items()), options):
+                headers[separator] = header
+    if not headers:
+        raise InputError(f"{path} is empty")
+    return max(headers.items(), key=lambda item: item[1].quality)
+
+
+def _without_padding(data: bytes, separator: str) -> bytes:
+    """Arrow takes each space as a separator, and a quotation mark after a space as text."""
+    if separator == " ":
+        return re.sub(rb"(?m)^ +|(?<= ) +", b"", data)
+    if b'"' in data and b' "' in data:
+        return re.sub(re.escape(separator.encode()) + b' +"', separator.encode() + b'"', data)
+    return data
+
+
+def _parse(data: bytes, separator: str, width: int) -> list[tuple[np.ndarray, pa.Table]]:
+    """Return the row numbers and the cells of the rows of each width, `width` first."""
+    ragged: dict[int, list[Any]] = defaultdict(list)
+
+    def set_aside(row: Any) -> str:
+        ragged[row.actual_columns].append(row)
+        return "skip"
+
+    names = list(map(str, range(width)))
+    cells = csv.read_csv(
+        pa.BufferReader(data or b"\n"),
+        # With threads, Arrow does not number the rows.
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+        csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=b'"' in data,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    groups = []
+    for other_width, rows in ragged.items():
+        text = "\n".join(row.text for row in rows).encode() + b"\n"
+        [(_, others)] = _parse(text, separator, other_width)
+        groups.append((np.array([row.number for row in rows]), others))
+    skipped = np.concatenate([np.empty(0, int), *(numbers for numbers, _ in groups)])
+    return [(np.delete(np.arange(len(cells) + len(skipped)), skipped - 1) + 1, cells), *groups]
+
+
+def _body(path: Path, data: bytes, separator: str, header: Header) -> Table:
+    """The rows from the first sample on. Blank cells at the end of a row may be missing or extra."""
+    width, parts, faults = len(header.cells), [], []
+    needed = max(at + 1 for at, cell in enumerate(header.cells) if cell)
+    for numbers, cells in _parse(data, separator, width):
+        start = int(np.searchsorted(numbers, header.first_sample))
+        part = Table(str(path), cells.slice(start), numbers[start:])
+        _check_quotes(part, data)
+        found = cells.num_columns
+        for column in part.cells.columns[0 if found < needed else width :]:
+            if (at := first_true(pc.not_equal(pc.utf8_trim_whitespace(column), ""))) is not None:
+                faults.append((part.rows[at], found))
+        if found >= needed:
+            parts.append(part._replace(cells=part.cells.select(range(min(found, width)))))
+    if faults:
+        row, found = min(faults)
+        reference = "the header" if header.has_names else f"row {header.first_sample}"
+        raise InputError(f"{path}, row {row}: {found} cells, where {reference} has {width}")
+    if len(parts) == 1:
+        return parts[0]
+    rows = np.concatenate([part.rows for part in parts])
+    joined = pa.concat_tables([part.cells for part in parts], promote_options="default")
+    filled = [column.fill_null("") for column in joined.take(rows.argsort()).columns]
+    return Table(str(path), pa.table(filled, joined.column_names), np.sort(rows))
+
+
+def _check_quotes(table: Table, data: bytes) -> None:
+    """Arrow lets a stray quotation mark swallow the rows below it into one cell."""
+    if b'"' not in data:
+        return
+    for column in table.cells.columns:
+        buffers = (bytes(chunk.buffers()[2]) for chunk in column.chunks)
+        if not any(b"\n" in buffer or b"\r" in buffer for buffer in buffers):
+            continue
+        position, has_breaks = 0, pc.match_substring_regex(column, r"[\r\n]")
+        for at in pc.indices_nonzero(has_breaks).to_pylist():
+            quoted = '"' + column[at].as_py().replace('"', '""') + '"'
+            position = data.find(quoted.encode(), position)
+            if position < 0:
+                raise InputError(f"{table.place(at)}: a quotation mark is not closed")

@@ -1,0 +1,95 @@
+"""Cells of text as numbers, however people spell them."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from dendsom_avalanche.errors import InputError
+
+_NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?$"
+_THREE_DECIMALS_OR_THOUSANDS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
+_SPACES_AND_APOSTROPHES = " '\u00a0\u2009\u202f\u2019"
+_UNIT = re.compile("[$€£¥%]")
+_REWRITES = {
+    "^(true|yes)$": "1",
+    "^(false|no)$": "0",
+    "[\N{MINUS SIGN}\N{EN DASH}]": "-",
+    r"^\((.*)\)$": r"-\1",  # As accountants write negative numbers.
+    "^([0-9].*)-$": r"-\1",
+}
+_FIRST_ROWS = 1000
+
+
+def has_decimal_commas(
+    columns: Sequence[Any], may_group_by_points: bool, place: Callable[[int], str]
+) -> bool:
+    """The first number that leaves no doubt decides. 1,234 may be one and a bit, or thousands."""
+    doubtful = None
+    for rows in (_FIRST_ROWS, None):
+        for column in (column.slice(0, rows) for column in columns):
+            if not (_holds(column, b".") or _holds(column, b",")):
+                continue
+            marked = pc.match_substring_regex(column, r"[0-9][.,]|[.,][0-9]")
+            unclear = pc.match_substring_regex(column, _THREE_DECIMALS_OR_THOUSANDS)
+            if not may_group_by_points:
+                unclear = pc.and_(unclear, pc.match_substring(column, ","))
+            if (at := pc.index(pc.and_not(marked, unclear), True).as_py()) >= 0:
+                cell = column[at].as_py()
+                last = max(".,", key=cell.rfind)
+                return (last == ",") == (cell.count(last) == 1)  # A mark that repeats groups.
+            if not doubtful and (at := pc.index(unclear, True).as_py()) >= 0:
+                doubtful = f"{place(at)}: {column[at].as_py().strip()!r}"
+    if doubtful:
+        raise InputError(
+            f"{doubtful} may have decimals or thousands, and no other number tells; save it with "
+            "commas between cells, decimal points and no thousands separators"
+        )
+    return False
+
+
+def parse_numbers(column: Any, decimal_commas: bool) -> np.ndarray:
+    """Return float64, with NaN for each cell that is no number."""
+    if decimal_commas:  # From here on, a point is the decimal mark and a comma groups.
+        column = pa.chunked_array(map(_swap_marks, column.chunks), pa.string())
+    for tidy in (lambda cells: cells, pc.utf8_trim_whitespace):
+        try:
+            tidy(column.slice(0, _FIRST_ROWS)).cast(pa.float64())  # Failing is slow on many rows.
+            return tidy(column).cast(pa.float64()).to_numpy()
+        except pa.ArrowInvalid:
+            continue
+    encoded = column.combine_chunks().dictionary_encode()
+    return _parse_spellings(encoded.dictionary)[encoded.indices.to_numpy()]
+
+
+def _parse_spellings(cells: Any) -> np.ndarray:
+    cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    divisor = np.ones(len(cells))
+    if (at := pc.index(pc.match_substring_regex(cells, _UNIT.pattern), True).as_py()) >= 0:
+        unit = _UNIT.findall(cells[at].as_py())[0]  # A column has one; any other is an error.
+        if unit == "%":
+            divisor[pc.match_substring(cells, unit).to_numpy(zero_copy_only=False)] = 100
+        cells = pc.replace_substring_regex(cells, rf"[\s\x{{a0}}]*[{unit}][\s\x{{a0}}]*", "")
+    for pattern, replacement in _REWRITES.items():
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    between = f"[,{_SPACES_AND_APOSTROPHES}]"
+    grouped = rf"^[+-]?[1-9][0-9]{{0,2}}({between}[0-9]{{2,3}})*{between}[0-9]{{3}}(\.[0-9]*)?$"
+    ungrouped = pc.replace_substring_regex(cells, between, "")
+    cells = pc.if_else(pc.match_substring_regex(cells, grouped), ungrouped, cells)
+    valid = pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, "nan")
+    return valid.cast(pa.float64()).to_numpy() / divisor
+
+
+def _swap_marks(cells: Any) -> Any:
+    """Exchange points and commas in the array's bytes, ten times as fast as cell by cell."""
+    validity, offsets, text = cells.buffers()
+    swapped = pa.py_buffer(bytes(text).translate(bytes.maketrans(b".,", b",.")))
+    return pa.StringArray.from_buffers(len(cells), offsets, swapped, validity, offset=cells.offset)
+
+
+def _holds(column: Any, mark: bytes) -> bool:
+    """A quick test, which may also see the cells that a slice has cut off."""
+    return any(mark in bytes(chunk.buffers()[2]) for chunk in column.chunks)
