@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from dendsom_avalanche.experiments.quiet import quiet_avalanche
 
 USUAL = [
-    "training", "calls", "interfaces", "scaling", "plumbing", "starting", "runner", "dynamic",
-    "fine_tuning",
+    "training", "calls", "interfaces", "scaling", "plumbing", "tables", "starting", "runner",
+    "dynamic", "fine_tuning",
 ]  # fmt: skip
 
 

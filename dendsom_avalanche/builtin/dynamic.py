@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import NonNegativeFloat, PositiveInt
 
 import dendsom_avalanche
-from dendsom_avalanche.builtin.read_out import Pair, pmi_strategy, run_options
+from dendsom_avalanche.builtin.read_out import Pair, least_side, pmi_strategy, run_options
 from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.registry import Clusterer, Context, Method, Parameters, Problem, hookimpl
 
@@ -90,8 +90,8 @@ def _strategy(name: str, parameters: Any, context: Context) -> Any:
 
 
 def _classifier_defaults(name: str, problem: Problem) -> dict[str, Any]:
-    # At most about as many weights as the baselines' perceptron has.
-    side = min(25, math.isqrt(problem.training_samples // 5) + 2)
+    # 25 x 25 units have about as many weights as the baselines' perceptron.
+    side = max(min(25, math.isqrt(problem.training_samples // 5) + 2), least_side(problem))
     return {"map_shape": side} if name == "dynamic-som" else {"n_units": side**2}
 
 

@@ -40,19 +40,27 @@ class Settings(Parameters):
 # Chosen on validation data, in Class-IL, for a state of about 90 MB.
 _GREY = {"map_shape": (5, 6), "grid": 5, "threshold": 0.5, "hidden": 4000, "mirror": False}
 _MNIST = _GREY | {"patch_size": 7, "ridge": 0.01}
-_CIFAR = {"map_shape": 16, "patch_size": 5, "threshold": 1, "mirror": True, "ridge": 0.01}
+_COLOUR = {"patch_size": 5, "threshold": 1, "mirror": True, "ridge": 0.01}
 _CHOSEN: dict[str, dict[str, Any]] = {
     "mnist": _MNIST,
     "fashion-mnist": _GREY | {"patch_size": 5, "ridge": 0.003},
-    "cifar10": _CIFAR,
-    "cifar10-jpeg": _CIFAR,
+    "cifar10": _COLOUR,
+    "cifar10-jpeg": _COLOUR,
 }
+_LEAST_SIDE = 16  # Of images that these settings suit.
+_MANY_SAMPLES = 10_000
 
 
 def _defaults(problem: Problem) -> dict[str, Any]:
+    """By the kind and amount of data, so that a file scores as the same data by name would."""
     # Features beyond a few for each training sample only cost time.
-    side = min(16, max(4, round((problem.training_samples / 18) ** 0.5)))
-    return {"map_shape": side}
+    sized = {"map_shape": min(16, max(4, round((problem.training_samples / 18) ** 0.5)))}
+    channels, *sides = problem.sample_shape
+    if min(sides, default=0) < _LEAST_SIDE:
+        return sized
+    if channels == 3:
+        return sized | _COLOUR
+    return _GREY | {"ridge": 0.01} if problem.training_samples >= _MANY_SAMPLES else sized
 
 
 def _tuned(problem: Problem) -> dict[str, Any]:

@@ -13,6 +13,7 @@ Pair = Annotated[
     tuple[PositiveInt, PositiveInt],
     BeforeValidator(lambda value: (value, value) if isinstance(value, int) else value),
 ]
+_LARGEST_SIDE = 128  # A gas of more units would pass the limit on its edges.
 
 
 def run_options(context: Context) -> dict[str, Any]:
@@ -23,6 +24,12 @@ def run_options(context: Context) -> dict[str, Any]:
 def usual_time_constant(problem: Problem) -> int:
     """The thesis's, or less if a map would not settle within the stream."""
     return min(1000, math.ceil(problem.training_samples / 20))
+
+
+def least_side(problem: Problem) -> int:
+    """Of a square map with four units for each class. A unit can vote for only one."""
+    classes = problem.outputs * (problem.tasks if problem.scenario == "domain" else 1)
+    return min(math.ceil(math.sqrt(min(4 * classes, problem.training_samples))), _LARGEST_SIDE)
 
 
 def require_images(problem: Problem) -> None:

@@ -11,6 +11,7 @@ import dendsom_avalanche
 from dendsom_avalanche.builtin.read_out import (
     Pair,
     blank_sample,
+    least_side,
     pmi_strategy,
     require_images,
     run_options,
@@ -63,7 +64,7 @@ def _thesis(learner: str, problem: Problem) -> dict[str, Any]:
 
 def _defaults(learner: str, problem: Problem) -> dict[str, Any]:
     side = min(problem.sample_shape[1:], default=1)
-    whole_map = min(21, math.isqrt(problem.training_samples // 15) + 2)
+    whole_map = max(min(21, math.isqrt(problem.training_samples // 15) + 2), least_side(problem))
     derived = {
         "map_shape": {"DendSOM": 8, "SOM": whole_map, "RSOM": 21}[learner],
         "time_constant": usual_time_constant(problem),

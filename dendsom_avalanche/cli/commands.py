@@ -67,7 +67,9 @@ def run(
     scored_on: Annotated[str | None, Option(help="test, or validation.")] = None,
     plugin: Plugins = None,
     metric: Annotated[list[str] | None, _names("A plugin's metric, to record as well.")] = None,
-    label_column: Annotated[str | None, Option(help="A table's column of classes: its name, or its number from 1.")] = None,
+    label_column: Annotated[
+        str | None, Option(help="A table's column of classes: its name, or its number from 1.")
+    ] = None,
     ignore_column: Annotated[list[str] | None, _names("A column that is no feature.")] = None,
     image_size: Annotated[int | None, Option(help="Crop and scale images to this square.")] = None,
     encoding: Annotated[

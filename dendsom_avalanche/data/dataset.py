@@ -53,7 +53,10 @@ class Dataset:
         return dataset
 
     def summary(self) -> str:
-        classes, shape = list(map(str, self.classes[:10])), "x".join(map(str, self.train_x.shape[1:]))
+        classes, shape = (
+            list(map(str, self.classes[:10])),
+            "x".join(map(str, self.train_x.shape[1:])),
+        )
         return (
             f"{len(self.train_y):,} training and {len(self.test_y):,} {self.test_name} samples of "
             f"{shape} values, in {len(self.classes):,} classes: {', '.join(classes)}"

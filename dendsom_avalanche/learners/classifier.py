@@ -45,7 +45,9 @@ class StreamClassifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any, task: Any = None) -> np.ndarray:
         """The model's probabilities with equal priors. They are overconfident."""
-        return np.concatenate([softmax(scores, axis=1) for scores in self._scores(self._preprocessed(X), task)])
+        return np.concatenate(
+            [softmax(scores, axis=1) for scores in self._scores(self._preprocessed(X), task)]
+        )
 
     def decision_function(self, X: Any, task: Any = None) -> np.ndarray:
         """Scores that rank classes as `predict` does; for two classes, the second's lead."""
@@ -58,7 +60,9 @@ class StreamClassifier(ClassifierMixin, Estimator):
             accuracy_score(to_host(y), self.predict(X, task), sample_weight=to_host(sample_weight))
         )
 
-    def adopt_dataset(self, classes: np.ndarray | None, preprocessing: Preprocessing | None) -> None:
+    def adopt_dataset(
+        self, classes: np.ndarray | None, preprocessing: Preprocessing | None
+    ) -> None:
         """After training on a dataset's samples, take the user's own and predict their labels.
 
         `classes` is sorted, and the labels so far are indices into it. `fit` undoes both.

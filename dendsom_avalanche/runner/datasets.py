@@ -16,7 +16,9 @@ class Datasets:
         self._data_dir = Path(data_dir or usual).expanduser()
         self._whole: dict[tuple[str, ReadOptions], Dataset] = {}
 
-    def load(self, name: str, scored_on: str = "test", options: ReadOptions = ReadOptions()) -> Dataset:
+    def load(
+        self, name: str, scored_on: str = "test", options: ReadOptions = ReadOptions()
+    ) -> Dataset:
         if (name, options) not in self._whole:
             self._whole[name, options] = self._read(name, options)
         dataset = self._whole[name, options]

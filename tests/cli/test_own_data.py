@@ -55,3 +55,13 @@ def test_the_paths_of_a_suite_file_start_from_its_folder(dendsom, fated):
     done = dendsom("run study/suite.toml --method study/fated.py --scenario regular --dry-run")
     assert "fated (fate=raises)" in done.stdout
     assert done.stdout.startswith("data.npz, regular")
+
+
+def test_an_ascii_console_gets_its_tables_and_labels(dendsom):
+    rows = "".join(f"{n % 7};{n % 5},5;{['zéro', 'un', 'fünf'][n % 3]}\n" for n in range(90))
+    (dendsom.folder / "excel.csv").write_text(f"a;b;class\n{rows}", encoding="cp1252")
+    command = "run --dataset excel.csv --method som --scenario class --seeds 2"
+    done = dendsom(command, PYTHONIOENCODING="ascii")
+    assert "3 classes: f?nf, un, z?ro." in done.stderr
+    assert " + " in done.stdout
+    assert " ± " in dendsom("leaderboard results", PYTHONIOENCODING="ascii").stdout

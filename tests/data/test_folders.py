@@ -65,7 +65,10 @@ def test_splits_below_other_folders_are_kept(tmp_path, layout):
         Image.fromarray(np.uint8([[level, ord(label)]])).save(folder / f"{group}.png")
     dataset = read_dataset(tmp_path)
     assert dataset.classes.tolist() == ["a", "b"]
-    for x, y, level in (dataset.train_x, dataset.train_y, 200), (dataset.test_x, dataset.test_y, 100):
+    for x, y, level in (
+        (dataset.train_x, dataset.train_y, 200),
+        (dataset.test_x, dataset.test_y, 100),
+    ):
         assert x[:, 0, 0].tolist() == [[level, ord("a") + label] for label in y]
         assert len(y) == 4
     lay_out(tmp_path, "w/a")

@@ -53,7 +53,7 @@ def test_real_features_stay(read):
     assert read(frame).train_x.shape[1] == 7
 
 
-@pytest.mark.parametrize("column", [1.7e9 + ROWS / 4, -(ROWS // 5)], ids=["time", "batch"])
+@pytest.mark.parametrize("column", [1.7e8 + ROWS / 4, -(ROWS // 5)], ids=["time", "batch"])
 def test_a_column_in_the_order_of_the_classes_is_ambiguous(read, column):
     with pytest.raises(InputError, match="'t' is in order, as the classes are"):
         read(NOISE.assign(t=column))

@@ -195,7 +195,7 @@ def test_accents_are_one_class_however_they_are_composed_and_letters_two(read):
 
 
 def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
-    dataset = read("on,y\n" + "True,10\nFALSE,2.0\nfalse,1.000e+01\ntrue,2\n")
+    dataset = read("on,f,y\n" + "True,1,10\nFALSE,2,2.0\nfalse,3,1.000e+01\ntrue,4,2\n")
     assert dataset.classes.tolist() == [2, 10]
     assert sorted([*dataset.train_x[:, 0], *dataset.test_x[:, 0]]) == [0, 0, 1, 1]
 
@@ -219,7 +219,7 @@ def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
         (CLEAN + "1e999,1,cat\n", "row 8, column 'a': '1e999' is not a finite"),
         (CLEAN + "1e39,1,cat\n", "reach 1e.39, which is too large with --scale none"),
         (CLEAN + "$1,1,cat\n\u20ac1,2,cat\n", "row 9, column 'a': '\u20ac1' is not a finite"),
-        ("a,y,id\n1,x,\"5\n2,x,6\n3,z,\"7\"\n4,z,8\n", "row 2: a quotation mark is not closed"),
+        ('a,y,id\n1,x,"5\n2,x,6\n3,z,"7"\n4,z,8\n', "row 2: a quotation mark is not closed"),
         ("1,0.5,3\n1,0.7,3\n2,0.1,4\n2,0.2,4\n", "no header; choose one .* from 1 to 3"),
         ("400,410,kind\n1,2,x\n3,4,x\n5,6,x\n", "choose one with --label-column"),
         ("a,y\n1,x\n1,x\n1,z\n1,z\n", "all its training samples are the same"),

@@ -84,7 +84,9 @@ def _divide(raw: RawData, scaled: bool) -> Dataset:
         test = hold_out(y, TEST_SHARE, originals)
         train = ~test
         if repeats := np.count_nonzero(originals != np.arange(len(y))):
-            remarks.append(f"{repeats:,} samples repeat others, and stay on their side of the split.")
+            remarks.append(
+                f"{repeats:,} samples repeat others, and stay on their side of the split."
+            )
     else:
         if not test.any():
             test = validation
@@ -92,7 +94,9 @@ def _divide(raw: RawData, scaled: bool) -> Dataset:
         elif validation.any():
             remarks.append(f"Its {validation.sum():,} validation samples are not used.")
         if repeats := np.count_nonzero(np.isin(originals[test], originals[train])):
-            remarks.append(f"{repeats:,} of its {test.sum():,} test samples repeat training samples.")
+            remarks.append(
+                f"{repeats:,} of its {test.sum():,} test samples repeat training samples."
+            )
     if not scaled:
         preprocessing = _without_scaling(raw, x, preprocessing)
     dataset = UserDataset(x, y, classes, originals, (train, test), preprocessing, scaled)

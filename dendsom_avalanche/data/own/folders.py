@@ -44,7 +44,9 @@ def read_images(root: Path, options: ReadOptions) -> RawData:
     for folder in classes:
         inside = list(_files_below(folder.path))
         if not (pictures := list(filter(is_picture, inside))):
-            raise InputError(f"the folder of the class {folder.path} has no images that can be read")
+            raise InputError(
+                f"the folder of the class {folder.path} has no images that can be read"
+            )
         others += [path for path in inside if not is_picture(path)]
         files += pictures
         counts.append(len(pictures))

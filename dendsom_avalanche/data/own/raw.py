@@ -67,7 +67,9 @@ def check_bytes(path: object, size: int) -> None:
 
 def visible(folder: Path) -> list[Path]:
     """A folder's entries in order, without those that systems and editors leave behind."""
-    return sorted((path for path in folder.iterdir() if is_visible(path.name)), key=lambda p: p.name)
+    return sorted(
+        (path for path in folder.iterdir() if is_visible(path.name)), key=lambda p: p.name
+    )
 
 
 def is_visible(name: str) -> bool:

@@ -42,7 +42,9 @@ def _read_folder(folder: Path, options: ReadOptions) -> RawData:
     entries = visible(folder)
     if files := _split_files(entries) or _nested_shards(entries):
         check_bytes(folder, sum(path.stat().st_size for path in files))
-        parts = [NamedPart(str(path), split, read_raw(path, options)) for path, split in files.items()]
+        parts = [
+            NamedPart(str(path), split, read_raw(path, options)) for path, split in files.items()
+        ]
         return join_parts(parts)
     if any(_suffix(path) == ".npy" for path in entries) and not _has_pictures(folder):
         return read_npy(folder, options)
@@ -68,7 +70,9 @@ def _split_files(entries: list[Path]) -> dict[Path, int]:
 
 def _nested_shards(entries: list[Path]) -> dict[Path, int]:
     """As on the Hugging Face Hub: data/train-00000-of-00002.parquet, or train/0000.parquet."""
-    by_folder = {folder: sorted(folder.glob("[!.]*.parquet")) for folder in entries if folder.is_dir()}
+    by_folder = {
+        folder: sorted(folder.glob("[!.]*.parquet")) for folder in entries if folder.is_dir()
+    }
     in_splits = {
         shard: SPLITS[folder.name.lower()]
         for folder, shards in by_folder.items()

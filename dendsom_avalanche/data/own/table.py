@@ -82,9 +82,9 @@ def _column_of_classes(table: Table, names: list[str], options: ReadOptions) -> 
     for at in {*used[:1], *used[-1:]}:
         counts = pc.value_counts(pc.utf8_trim_whitespace(table.cells[at]))
         values = parse_numbers(pa.chunked_array([counts.field("values")]), decimal_commas=False)
-        # A first value that never comes again is more likely a column's name.
-        if 2 <= len(counts) <= len(table.rows) / 2 and counts.field("counts")[0].as_py() > 1:
-            if np.isnan(values).all():
+        if 2 <= len(counts) <= len(table.rows) / 2:
+            # A first word that never comes again is more likely a column's name.
+            if np.isnan(values).all() and counts.field("counts")[0].as_py() > 1:
                 words.append(names[at])
             elif (values == values.round()).all():
                 whole_numbers.append(names[at])
@@ -107,7 +107,9 @@ def _encoded(table: Table, at: int, what: str) -> Labels:
     values, indices = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
     texts = ["" if value is None or value != value else str(value).strip() for value in values]
     if "" in texts:
-        raise InputError(f"{table.place((indices == texts.index('')).argmax())}: the {what} is missing")
+        raise InputError(
+            f"{table.place((indices == texts.index('')).argmax())}: the {what} is missing"
+        )
     if 2 * len(texts) > len(indices) > 1000:  # An array pads all of them to the longest.
         raise InputError(
             f"{table.source}: {len(indices):,} samples have {len(texts):,} {what}s, such as "

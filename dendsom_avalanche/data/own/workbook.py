@@ -43,7 +43,7 @@ def _sheets(path: Path, options: ReadOptions) -> dict[str, tuple[Table, Header]]
         if is_zipfile(path):
             with ZipFile(path) as archive:
                 check_bytes(path, sum(member.file_size for member in archive.infolist()))
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             sheets = {
                 about.name: _table(f"{path}, sheet {about.name!r}", book, about.name, options)
                 for about in book.sheets_metadata
