@@ -40,7 +40,7 @@ class Preprocessing(NamedTuple):
 
     def scaled(self, x: np.ndarray) -> np.ndarray:
         """Scale samples whose features are already selected."""
-        if self.scale is None:
+        if self.offset is None or self.scale is None:
             return x
         scaled = np.empty(x.shape, np.float32)
         step = _BLOCK_VALUES // max(x[:1].size, 1) + 1

@@ -11,16 +11,15 @@ if TYPE_CHECKING:
     from dendsom_avalanche.report import tables
 
 _MOST_ROWS = 40
+_FOLDED_WIDTH = 24
 
 results = Console(markup=False, emoji=False, highlight=False)
 
 
 def show_table(table: "tables.Table") -> None:
-    from dendsom_avalanche.report.cells import ESSENTIALS, cells, footnotes
+    from dendsom_avalanche.report.cells import footnotes
 
-    is_narrow = results.width < 120 or len(table.rows[0].means) > 10
-    essentials = (*ESSENTIALS, "gap") if results.width >= 100 else ESSENTIALS
-    header, *rows = cells(table, essentials if is_narrow else None, notes=results.width >= 140)
+    header, *rows = _cells_that_fit(table)
     columns = [
         Column(name, overflow="fold")
         if name == "Method"
@@ -34,6 +33,19 @@ def show_table(table: "tables.Table") -> None:
         results.print(note)
     if len(notes) > _MOST_ROWS:
         results.print(f"... and {len(notes) - _MOST_ROWS:,} more notes in the Markdown file")
+
+
+def _cells_that_fit(table: "tables.Table") -> list[list[str]]:
+    """As many columns as the console has room for. Only a long name of a method is folded."""
+    from dendsom_avalanche.report.cells import ESSENTIALS, cells
+
+    for measures, notes in (None, True), (None, False), ((*ESSENTIALS, "gap"), False):
+        rows = cells(table, measures, notes=notes)
+        widths = {column[0]: max(map(len, column)) + 2 for column in zip(*rows, strict=True)}
+        widths["Method"] = min(widths["Method"], _FOLDED_WIDTH)
+        if sum(widths.values()) <= results.width:
+            return rows
+    return cells(table, ESSENTIALS, notes=False)
 
 
 def show_registry(registry: "Registry") -> None:

@@ -106,7 +106,7 @@ class StreamClassifier(ClassifierMixin, Estimator):
         samples = X if fitting else self._preprocessed(X)
         self._learn(samples, labels, check_tasks(task, X), classes, fitting)
         if fitting:
-            vars(self).pop("preprocessing_", None)
+            self.__dict__.pop("preprocessing_", None)
         return self
 
 

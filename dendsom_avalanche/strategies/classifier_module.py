@@ -77,7 +77,9 @@ class ClassifierModule(torch.nn.Module):
                 raise FloatingPointError("the model diverged: all its scores are minus infinity")
             scores = scores[:, np.searchsorted(classes, list(known.values()))]
             outputs[rows] = -np.inf
-            outputs[np.ix_(rows, [*known])] = np.maximum(scores, np.finfo(np.float32).min)
+            outputs[np.ix_(rows, np.array(list(known)))] = np.maximum(
+                scores, np.finfo(np.float32).min
+            )
         return torch.from_numpy(outputs).log_softmax(dim=1).clamp(min=RULED_OUT).to(x.device)
 
     def get_extra_state(self) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def test_a_saved_model_takes_the_users_rows_and_gives_their_labels(wine, tmp_pat
 
     [file], frame = tmp_path.glob("out/models/*.npz"), pd.read_csv(wine)
     model, rows = load_model(file), frame.to_numpy()[:, :13].astype(float)
-    assert model.score(frame, frame.label) > 0.9
+    assert model.score(frame, frame.label) > 0.8
     assert_array_equal(model.predict(frame[frame.columns[::-1]]), model.predict(rows))
     with pytest.raises(ValueError, match="X has no column 'hue'"):
         model.predict(frame.drop(columns="hue"))

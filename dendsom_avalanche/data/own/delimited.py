@@ -116,7 +116,7 @@ def _parse(data: bytes, separator: str, width: int) -> list[tuple[np.ndarray, pa
 
 
 def _body(path: Path, data: bytes, separator: str, header: Header) -> Table:
-    """The rows from the first sample on. Blank cells at the end of a row may be missing or extra."""
+    """The rows from the first sample on. Blank cells at a row's end may be missing or extra."""
     width, parts, faults = len(header.cells), [], []
     needed = max(at + 1 for at, cell in enumerate(header.cells) if cell)
     for numbers, cells in _parse(data, separator, width):

@@ -1,6 +1,7 @@
 """Finds what would give the classes away: identifiers, copies of the label, repeated samples."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def _is_identifier(column: np.ndarray) -> bool:
 
 
 def refuse_leaks(x: np.ndarray, y: np.ndarray, splits: np.ndarray, names: list[str]) -> None:
-    """A column must not be the label again, or follow the order of rows that are sorted by class."""
+    """A column must not be the label again, or follow the order of rows sorted by class."""
     examples = np.zeros(y.max() + 1, int)
     examples[y] = np.arange(len(y))
     rows = np.flatnonzero(splits == splits.min())
@@ -55,7 +56,7 @@ def refuse_leaks(x: np.ndarray, y: np.ndarray, splits: np.ndarray, names: list[s
             )
 
 
-def _is_monotonic(values: np.ndarray) -> np.ndarray:
+def _is_monotonic(values: np.ndarray) -> Any:
     steps = np.diff(values, axis=0)
     return (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
 

@@ -36,7 +36,8 @@ def stack_pictures(
     source: object, pictures: Iterable[Picture], labels: Labels, side: int | None
 ) -> RawData:
     """One channel if all images are grey, and otherwise three. 8 bits, unless one has 16."""
-    count, images, first = len(labels.indices), np.empty(0), ""
+    count, first = len(labels.indices), ""
+    images: np.ndarray = np.empty(0, np.uint8)
     for number, picture in enumerate(pictures):
         image = _read(picture, side)[None]
         if not number:
@@ -54,7 +55,7 @@ def stack_pictures(
     raw = RawData(images, labels, full_scale=np.iinfo(images.dtype).max)
     if not side and images[0, 0].size > _LARGE_PIXELS:
         raw.remarks.append(
-            f"Its images are {_size(images)}. With --image-size, runs take far less time and memory."
+            f"Its images are {_size(images)}. With --image-size, runs are far faster and smaller."
         )
     return raw
 

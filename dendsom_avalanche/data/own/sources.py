@@ -53,7 +53,8 @@ def _read_folder(folder: Path, options: ReadOptions) -> RawData:
 
 def _split_files(entries: list[Path]) -> dict[Path, int]:
     """The split of each file that is named after one. A train.txt is a list of images."""
-    files, kinds = {}, {}
+    files: dict[Path, int] = {}
+    kinds: dict[int, tuple[Path, object]] = {}
     for path in entries:
         name = _SHARD.fullmatch(path.name.lower().partition(".")[0])
         if name and name[1] in SPLITS and _suffix(path) in _READERS.keys() - {".txt", ".npy"}:

@@ -43,7 +43,7 @@ def _sheets(path: Path, options: ReadOptions) -> dict[str, tuple[Table, Header]]
         if is_zipfile(path):
             with ZipFile(path) as archive:
                 check_bytes(path, sum(member.file_size for member in archive.infolist()))
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             sheets = {
                 about.name: _table(f"{path}, sheet {about.name!r}", book, about.name, options)
                 for about in book.sheets_metadata
@@ -55,7 +55,7 @@ def _sheets(path: Path, options: ReadOptions) -> dict[str, tuple[Table, Header]]
 
 
 def _table(source: str, book: Any, name: str, options: ReadOptions) -> tuple[Table, Header] | None:
-    sheet = book.get_sheet_by_name(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     check_bytes(source, 64 * sheet.height * sheet.width)  # A cell takes about so many bytes.
     rows = [
         (number, list(map(_text, cells)))
