@@ -29,6 +29,7 @@ Races: TypeAlias = Iterator[tuple[str, Trial, str, Trial]]
 def report(data_dir: Path, rounds: int) -> None:
     rows = {}
     pyarrow.set_cpu_count(1)
+    pd.set_option("mode.max_threads", 1)
     with TemporaryDirectory() as scratch:
         for races in (_measures(), _loading(Path(scratch), data_dir), _leaderboard(Path(scratch))):
             for job, ours, name, theirs in races:

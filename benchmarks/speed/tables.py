@@ -24,6 +24,7 @@ _FORMS: dict[str, dict[str, Any]] = {
 
 def report(data_dir: Path, rounds: int) -> None:
     pyarrow.set_cpu_count(1)
+    pd.set_option("mode.max_threads", 1)
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(_ROWS, _FEATURES)).round(6)).add_prefix("f")
     table["label"] = random.choice(["ant", "bee", "cat", "dog"], _ROWS)

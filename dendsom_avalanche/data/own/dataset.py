@@ -51,8 +51,8 @@ class UserDataset(Dataset):
         train_x, test_x = _rows(x, train), _rows(x, test)
         self.preprocessing = fit_scaling(preprocessing, train_x) if scaled else preprocessing
         self.scaling = "auto" if scaled else "none"
-        scale = self.preprocessing.scaled
-        super().__init__(scale(train_x), y[train], scale(test_x), y[test])
+        train_x = self.preprocessing._replace(limits=None).scaled(train_x)  # It is within them.
+        super().__init__(train_x, y[train], self.preprocessing.scaled(test_x), y[test])
         self.classes = classes
 
     def for_validation(self) -> Dataset:

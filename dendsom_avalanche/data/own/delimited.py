@@ -19,7 +19,8 @@ from dendsom_avalanche.files import decode
 COMPRESSED = (".gz", ".bz2", ".zst")
 
 _SEPARATORS = ",;\t|"
-_BLOCK_BYTES = 1 << 24
+_BLOCK_BYTES = 1 << 21
+_MOST_CELL_BYTES = 256  # On average, in a very wide row.
 _HEAD = re.compile(rb"(?:[\r\n]*[^\r\n]+){0,%d}" % HEADER_WITHIN)
 
 
@@ -39,23 +40,34 @@ def read_delimited(path: Path, options: ReadOptions) -> RawData:
 
 def _read_as_utf8(path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
     check_bytes(path, path.stat().st_size)
-    blocks: list[bytes] = []
     try:
-        with pa.input_stream(path) as file:  # It unpacks by the file's suffix.
-            while block := file.read(_BLOCK_BYTES):
-                blocks.append(block)
-                check_bytes(path, sum(map(len, blocks)))
-        data = b"".join(blocks)
-        blocks.clear()
-        text, used = (data.decode(encoding), "") if encoding else decode(data, path)
-    except InputError as error:
-        raise InputError(f"{error}" + "; name its --encoding" * (not blocks)) from error
+        data = _unpacked(path) if path.suffix in COMPRESSED else path.read_bytes()
+        used = "utf-8"
+        if encoding or not data.isascii():  # ASCII is UTF-8 already, and decoding copies it.
+            text, used = (data.decode(encoding), "") if encoding else _decode(data, path)
+            data = text.removeprefix("\N{BYTE ORDER MARK}").encode()
     except (OSError, LookupError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read ({error})") from error
-    if "\0" in text:
+    if b"\0" in data:
         raise InputError(f"{path} holds zero bytes; if it is text, name its --encoding")
     remarks = ["Its text is read as cp1252; --encoding names another."] if used == "cp1252" else []
-    return text.removeprefix("\N{BYTE ORDER MARK}").encode(), remarks
+    return data, remarks
+
+
+def _unpacked(path: Path) -> bytes:
+    data = bytearray()
+    with pa.input_stream(path) as file:  # It unpacks by the file's suffix.
+        while block := file.read(_BLOCK_BYTES):
+            data += block
+            check_bytes(path, len(data))
+    return bytes(data)
+
+
+def _decode(data: bytes, path: Path) -> tuple[str, str]:
+    try:
+        return decode(data, path)
+    except InputError as error:
+        raise InputError(f"{error}; name its --encoding") from error
 
 
 def _find_separator(path: Path, data: bytes, options: ReadOptions) -> tuple[str, Header]:
@@ -79,7 +91,10 @@ def _find_separator(path: Path, data: bytes, options: ReadOptions) -> tuple[str,
 def _without_padding(data: bytes, separator: str) -> bytes:
     """Arrow takes each space as a separator, and a quotation mark after a space as text."""
     if separator == " ":
-        return re.sub(rb"(?m)^ +|(?<= ) +", b"", data)
+        codes = np.frombuffer(data, np.uint8)  # A regular expression takes twenty times as long.
+        padding = codes == ord(" ")
+        padding[1:] &= codes[:-1] <= ord(" ")
+        return codes[~padding].tobytes() if padding.any() else data
     if b'"' in data and b' "' in data:
         return re.sub(re.escape(separator.encode()) + b' +"', separator.encode() + b'"', data)
     return data
@@ -94,10 +109,12 @@ def _parse(data: bytes, separator: str, width: int) -> list[tuple[np.ndarray, pa
         return "skip"
 
     names = list(map(str, range(width)))
+    # A row must fit in a block. Rows of an unknown width are read as of width 1.
+    block_bytes = max(_BLOCK_BYTES, _MOST_CELL_BYTES * width) if width > 1 else len(data) + 1
     cells = csv.read_csv(
         pa.BufferReader(data or b"\n"),
         # With threads, Arrow does not number the rows.
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=block_bytes),
         csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=b'"' in data,
