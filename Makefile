@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint speed gpu
+.PHONY: run test lint index speed gpu
 
 run: .venv/.installed
 	$(BIN)/dendsom run $(ARGS)
@@ -14,6 +14,9 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+index: .venv/.installed
+	$(BIN)/python -m dendsom_avalanche.registry dendsom_avalanche.builtin dendsom_avalanche.methods
 
 # somoclu's build needs the installed NumPy, and fails if it finds nvcc without cuBLAS.
 speed: .venv/.installed

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         DynamicSOM,
         PMIClassifier,
         PooledSOMClassifier,
+        StreamingLDA,
         load_model,
     )
 
@@ -26,6 +27,7 @@ __all__ = [
     "DynamicSOM",
     "PMIClassifier",
     "PooledSOMClassifier",
+    "StreamingLDA",
     "check_method",
     "load_model",
     "run_suite",

@@ -1,4 +1,4 @@
-"""What a run leaves behind. docs/records.md describes the format."""
+"""The records that runs write. docs/records.md describes the format."""
 
 import json
 from collections.abc import Iterable
@@ -9,9 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
 SCORING = 2
-"""The present definition of the scores of continual learning."""
+"""The current version of the definitions of the continual-learning scores."""
 MOST_PASSES = 2.1
-"""In a budget of one pass: one more, as for a Fisher information, and what loaders repeat."""
+"""The limit in a one-pass budget. It allows a second pass, as for a Fisher information, and the
+few samples that balanced loaders repeat."""
 
 
 class _Frozen(BaseModel):
@@ -28,9 +29,9 @@ class Setting(_Frozen):
     protocol: str
     options: dict[str, Any]
     steps: int | None = None
-    """The budget: so many steps for each task, or None for one pass."""
+    """The budget: the number of steps per task, or None for one pass."""
     scoring: int = 1
-    """The definition of its scores. Under 1, tasks weighed alike and plugins were not masked."""
+    """See `SCORING`. Version 1 weighted tasks equally and did not mask plugins' predictions."""
     scaling: str | None = None
     """For the user's own files: "auto" or "none"."""
 
@@ -44,12 +45,12 @@ class Search(_Frozen):
 
     grid: dict[str, list[Any]]
     tried: int | None = None
-    """How many of the grid's settings were tried, if not all."""
+    """How many of the grid's configurations were tried, if not all."""
     seeds: int
     fingerprint: str
-    """Of the training samples, as divided for validation."""
+    """The fingerprint of the validation split."""
     score: float
-    """The winner's mean on the validation samples."""
+    """The best configuration's mean validation score."""
 
 
 class Entry(_Frozen):
@@ -63,10 +64,11 @@ class Entry(_Frozen):
     tuned_defaults: list[str] = []
     """The parameters whose defaults a search on this data had chosen."""
     bound: bool
+    """Whether it is an unranked reference, such as joint training or fine-tuning."""
     traits: list[str] = []
     search: Search | None = None
     candidate: bool = False
-    """Whether it ran in a search, which records no measure but the first."""
+    """Whether it is a trial of a search. Trials record only the primary score."""
 
     @property
     def fixed(self) -> dict[str, Any]:
@@ -76,7 +78,7 @@ class Entry(_Frozen):
 
     @property
     def identity(self) -> str:
-        """A search's runs and a plain one of the same parameters never displace each other."""
+        """Tuned runs, search trials and plain runs differ even if their parameters are equal."""
         role = bool(self.search), self.candidate
         return _identity(to_json([self.method, self.version, self.parameters, role]))
 
@@ -97,28 +99,31 @@ class Run(_Frozen):
 
     @property
     def row_key(self) -> str:
+        """The key without the seed."""
         return self.key.rpartition("-")[0]
 
     @property
     def cell(self) -> tuple[str, str, int]:
+        """Its table, row and seed. A later run with the same three replaces it."""
         return self.setting.identity, self.entry.identity, self.seed
 
 
 class Result(_Frozen):
     scores: dict[str, float | None]
-    """The first one ranks the rows. None is a measure that is not defined for this run."""
+    """The first is the primary score, which ranks rows. None means undefined for this run."""
     costs: dict[str, float | None]
     """None is a cost that is not known."""
     accuracy_matrix: list[list[float]] = []
     test_sizes: list[int] = []
-    """The test samples of each task."""
+    """The number of test samples of each task."""
     imbalance: float = 1
-    """The test samples of the largest class, over those of the smallest."""
+    """The ratio of the largest class's test samples to the smallest's."""
     savable: bool = False
     """Whether `--save-models` can keep what was learnt."""
 
     @property
     def lead(self) -> float | None:
+        """The primary score."""
         return next(iter(self.scores.values()), None)
 
 
@@ -131,7 +136,7 @@ class Record(_Frozen):
     result: Result | None = None
     error: str | None = None
     machine: dict[str, Any] = Field(default={}, exclude=True)
-    """The first line of its file."""
+    """The hardware and library versions, from the first line of its file."""
 
     @property
     def is_over_budget(self) -> bool:
@@ -140,21 +145,23 @@ class Record(_Frozen):
 
 
 def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:
-    """The latest record of each seed of each row, but only those of the row's latest code.
+    """The latest record for each row and seed, among those with the row's latest `row_key`.
 
-    A failure does not displace a result of the same key: that would come out the same again.
+    A failure does not replace a result with the same key, since that result is reproducible.
     """
-    found: dict[tuple[str, str, int], Record] = {}
-    code: dict[tuple[str, str], str] = {}
+    latest: dict[tuple[str, str, int], Record] = {}
+    row_keys: dict[tuple[str, str], str] = {}
     for record in sorted(records, key=lambda r: r.finished):
         cell = record.run.cell
-        code[cell[:2]], before = record.run.row_key, found.get(cell)
-        if record.result or not (before and before.result and before.run.key == record.run.key):
-            found[cell] = record
-    return {cell: record for cell, record in found.items() if record.run.row_key == code[cell[:2]]}
+        row_keys[cell[:2]], previous = record.run.row_key, latest.get(cell)
+        if record.result or not (
+            previous and previous.result and previous.run.key == record.run.key
+        ):
+            latest[cell] = record
+    return {cell: r for cell, r in latest.items() if r.run.row_key == row_keys[cell[:2]]}
 
 
-@lru_cache(maxsize=1 << 16)  # A sweep asks for the same few, once for each of its runs.
+@lru_cache(maxsize=1 << 16)  # The runs of a sweep share a few settings and entries.
 def _identity(text: bytes) -> str:
     return canonical(json.loads(text))
 

@@ -8,8 +8,9 @@ import pytest
 from dendsom_avalanche.data.public import load_digits
 from dendsom_avalanche.kernels import devices
 from dendsom_avalanche.kernels.cuda import runtime, self_test
-from dendsom_avalanche.runner import gpus, plan
-from tests.command import Command
+from dendsom_avalanche.runner import execute, gpus, plan
+from dendsom_avalanche.runner.execute import LocalPool
+from tests.command import Command, InProcessPool, ProcessCommand
 from tests.emulator import cupy
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -28,9 +29,28 @@ def digits():
     return load_digits(Path())
 
 
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    """Execute runs in this process, because a new worker takes seconds to import torch."""
+    monkeypatch.setattr(execute, "LocalPool", InProcessPool)
+
+
+@pytest.fixture
+def real_workers(no_workers, monkeypatch):
+    """Let `dendsom` and `run_suite` execute their runs in worker processes."""
+    monkeypatch.setattr(execute, "LocalPool", LocalPool)
+
+
 @pytest.fixture
 def dendsom(tmp_path):
+    """The command, called in this process."""
     return Command(tmp_path)
+
+
+@pytest.fixture
+def dendsom_process(tmp_path):
+    """The command as a real process, in the same folder: for signals, crashes and imports."""
+    return ProcessCommand(tmp_path)
 
 
 @pytest.fixture
@@ -40,17 +60,17 @@ def emulated(monkeypatch):
         pytest.skip("emulating a GPU needs g++ on Linux")
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     monkeypatch.setitem(sys.modules, "cupyx.scipy.linalg", cupy)
-    # A worker would not have the emulator, and the card's self-test has tests of its own.
-    monkeypatch.setattr(plan, "usable_gpus", gpus.try_gpus)
+    # A worker would not have the emulator, and the GPU self-test has tests of its own.
+    monkeypatch.setattr(plan, "usable_gpus", gpus.probe_gpus)
     monkeypatch.setattr(self_test, "first_difference", lambda: None)
     cupy.launches.clear()
     cupy.uploads.clear()
-    forget_the_gpu()
+    clear_gpu_caches()
     yield cupy
-    forget_the_gpu()
+    clear_gpu_caches()
 
 
-def forget_the_gpu():
+def clear_gpu_caches():
     for cached in (
         devices.why_no_cupy,
         devices._fault_of_card,

@@ -1,17 +1,17 @@
 import json
-from functools import partial
 from itertools import count
 
 import numpy as np
 
 from dendsom_avalanche.records import SCORING, Entry, Record, Result, Run, Setting
 from dendsom_avalanche.registry import Context, installed
-from dendsom_avalanche.runner.attempt import attempt, endings
+from dendsom_avalanche.runner.attempt import Success
 from dendsom_avalanche.runner.datasets import Datasets
-from dendsom_avalanche.runner.execute import cohorts
+from dendsom_avalanche.runner.execute import Resources, execute
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.problems import describe
 from dendsom_avalanche.runner.suite import Suite
+from tests.command import InProcessPool
 
 _clock = count()
 
@@ -19,8 +19,8 @@ _clock = count()
 def context_for(stream, scenario, **changes):
     """The context of a run on some stream, under a dataset's name that has no tuned defaults."""
     setting = record().run.setting.model_copy(update={"scenario": scenario})
-    usual = vars(describe(setting, stream)) | {"seed": 0, "device": "cpu", "threads": 1}
-    return Context(**usual | changes)
+    defaults = vars(describe(setting, stream)) | {"seed": 0, "device": "cpu", "threads": 1}
+    return Context(**defaults | changes)
 
 
 def declared(name, context, **values):
@@ -32,13 +32,9 @@ def declared(name, context, **values):
 def run_here(data_dir=None, **suite):
     """Each run of a suite with its result or failure, in this process and with its patches."""
     plan = make_plan(Suite.parse(suite, "suite"), {}, Datasets(data_dir))
-    [dataset] = plan.datasets.values()
     return [
-        (run, ending.outcome)
-        for cohort in cohorts(plan.runs)
-        for run, ending in zip(
-            cohort, endings(cohort, partial(attempt, dataset=dataset)), strict=True
-        )
+        (run, outcome.results[0] if isinstance(outcome, Success) else outcome)
+        for run, outcome in execute(InProcessPool(), plan, plan.runs, Resources())
     ]
 
 
@@ -59,7 +55,7 @@ def record(
     scoring=SCORING,
     **entry,
 ):
-    """A made-up record, newer than all before it. No accuracy means that the run failed."""
+    """A fake record, newer than all earlier ones. No accuracy means that the run failed."""
     setting = Setting(
         dataset="d",
         fingerprint=fingerprint,
@@ -69,11 +65,11 @@ def record(
         options={},
         scoring=scoring,
     )
-    usual = {"version": 1, "parameters": {}, "changed": [], "bound": False}
+    defaults = {"version": 1, "parameters": {}, "changed": [], "bound": False}
     run = Run(
         key=f"{method}-{seed}",
         setting=setting,
-        entry=Entry(method=method, **usual | entry),
+        entry=Entry(method=method, **defaults | entry),
         seed=seed,
         planned_seeds=seeds,
         metrics=["accuracy"],

@@ -1,4 +1,4 @@
-"""The algorithms in plain float64 NumPy, one sample at a time. The kernels are held to these."""
+"""The algorithms in plain float64 NumPy, one sample at a time. The kernels must match them."""
 
 import math
 
@@ -38,26 +38,26 @@ def clock(count, learning_rate, time_constant, critical_rate, expansion):
     return np.array(times)
 
 
-def train(weights, patches, map_shape, metric, rates, radii, forced=None):
+def train(weights, patches, map_shape, metric, learning_rates, radii, forced=None):
     """Return the final weights, the winners, and how far each winner was from the best score.
 
     One map in `weights` is shared by all fields. With `forced` winners, a near tie that float32
-    decides the other way cannot send the two runs apart.
+    decides the other way cannot make the two runs diverge.
     """
     weights = np.array(weights, float)
     grid = np.array(list(np.ndindex(*map_shape)))
-    winners, regrets = np.zeros(patches.shape[:2], int), np.zeros(patches.shape[:2])
+    winners, score_gaps = np.zeros(patches.shape[:2], int), np.zeros(patches.shape[:2])
     for sample, field in np.ndindex(winners.shape):
         x, units = patches[sample, field], weights[field % len(weights)]
         scores = match(units, x, metric)
         winner = scores.argmax() if forced is None else forced[sample, field]
         if scores[winner] < scores.max():
-            regrets[sample, field] = scores.max() - scores[winner]
+            score_gaps[sample, field] = scores.max() - scores[winner]
         distances = ((grid - grid[winner]) ** 2).sum(axis=1)
-        pull = rates[sample] * np.exp(-distances / (2 * radii[sample] ** 2))
-        units += pull[:, None] * (x - units)
+        unit_rates = learning_rates[sample] * np.exp(-distances / (2 * radii[sample] ** 2))
+        units += unit_rates[:, None] * (x - units)
         winners[sample, field] = winner
-    return weights, winners, regrets
+    return weights, winners, score_gaps
 
 
 def pmi(train_winners, labels, test_winners, units, smoothing):

@@ -18,43 +18,43 @@ class Network:
             self.lives[0, 1] = self.lives[1, 0] = growth["max_age"]
 
     def train(self, samples):
-        """Return each step's winner, error and rate. The clock and the windows start anew."""
+        """Return each step's winner, error and learning rate. Time and windows restart."""
         self.windows, steps = defaultdict(lambda: deque(maxlen=self.window)), []
         for time, x in enumerate(np.array(samples, float), 1):
             distances = np.linalg.norm(self.weights - x, axis=1)
             winner, runner_up = np.argsort(distances, kind="stable")[:2]
             window = self.windows[winner if self.per_unit else None]
             window.append(distances[winner])
-            rate, radius = self._rate_and_radius(np.median(window), time, len(samples))
-            steps.append((winner, distances[winner], rate))
+            lr, radius = self._lr_and_radius(np.median(window), time, len(samples))
+            steps.append((winner, distances[winner], lr))
             if self.growth:
-                self._gas_step(x, winner, runner_up, distances[winner], rate, time)
+                self._gas_step(x, winner, runner_up, distances[winner], lr, time)
             elif self.positions is None:
-                self.weights[winner] += rate * (x - self.weights[winner])
+                self.weights[winner] += lr * (x - self.weights[winner])
             else:
                 squares = ((self.positions - self.positions[winner]) ** 2).sum(axis=1)
-                self.weights += rate * np.exp(-squares / radius**2)[:, None] * (x - self.weights)
+                self.weights += lr * np.exp(-squares / radius**2)[:, None] * (x - self.weights)
         return np.array(steps).T
 
-    def _rate_and_radius(self, median, time, horizon):
-        least, most = self.limits
-        widest = 0 if self.positions is None else (self.positions.max(axis=0) + 1).sum() / 8
+    def _lr_and_radius(self, median, time, horizon):
+        min_lr, max_lr = self.limits
+        max_radius = 0 if self.positions is None else (self.positions.max(axis=0) + 1).sum() / 8
         if self.law != "classic":
             power = {"linear": 1, "quadratic": 2, "inverse": -1, "constant": 0}[self.law]
             with np.errstate(divide="ignore"):
-                rate = np.clip(self.gain * median**power, least, most)
-            return rate, widest * rate / most
+                lr = np.clip(self.gain * median**power, min_lr, max_lr)
+            return lr, max_radius * lr / max_lr
         if time < horizon / 2:
-            return most * (1 - time / horizon), widest * (1 - (time - 1) / horizon)
-        return least, 0.1
+            return max_lr * (1 - time / horizon), max_radius * (1 - (time - 1) / horizon)
+        return min_lr, 0.1
 
-    def _gas_step(self, x, winner, runner_up, error, rate, time):
+    def _gas_step(self, x, winner, runner_up, error, lr, time):
         weights, lives, errors, growth = self.weights, self.lives, self.errors, self.growth
         lives[winner] = lives[:, winner] = np.maximum(lives[winner] - 1, 0)
         errors[winner] += error
-        weights[winner] += rate * (x - weights[winner])
+        weights[winner] += lr * (x - weights[winner])
         joined = lives[winner] > 0
-        weights[joined] += rate * growth["neighbour_ratio"] * (x - weights[joined])
+        weights[joined] += lr * growth["neighbour_ratio"] * (x - weights[joined])
         lives[winner, runner_up] = lives[runner_up, winner] = growth["max_age"]
         empty = np.flatnonzero(~lives.any(axis=1))
         weights[empty], errors[empty] = np.nan, 0

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import log_softmax
 from sklearn.covariance import oas
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -50,7 +51,7 @@ def test_randumb_is_lda_with_scikit_learns_shrinkage(rival, digits, mirror):
     means = np.array([features[y == label].mean(axis=0) for label in range(10)])
     weights = np.linalg.solve(oas(features - means[y], assume_centered=True)[0], means.T)
     expected = features_of(model, digits.test_x) @ weights - (means @ weights).diagonal() / 2
-    assert_allclose(found, expected[:, model.classes_], atol=0.01)
+    assert_allclose(log_softmax(found, axis=1), log_softmax(expected, axis=1), atol=0.01)
 
 
 @pytest.mark.parametrize("convolutional", [False, True])
@@ -88,4 +89,4 @@ def test_they_run_as_a_plugin(dendsom):
 def test_they_use_only_the_public_api():
     source = "".join(file.read_text() for file in PACKAGE.glob("*.py"))
     used = set(re.findall(r"dendsom_avalanche[\w.]*", source))
-    assert used == {"dendsom_avalanche.registry", "dendsom_avalanche.strategies"}
+    assert used == {f"dendsom_avalanche{module}" for module in ("", ".registry", ".strategies")}

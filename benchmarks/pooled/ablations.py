@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from dendsom_avalanche import PooledSOMClassifier
-from dendsom_avalanche.builtin import pooled
 from dendsom_avalanche.data.images import as_floats
 from dendsom_avalanche.learners.hit_matrix import HitMatrix
 from dendsom_avalanche.learners.patch_features import PatchFeatures
+from dendsom_avalanche.methods import pooled_som
 from dendsom_avalanche.registry import Context, Method, hookimpl
 
 
@@ -29,11 +29,11 @@ class Unwhitened(PatchFeatures):
 
 
 class HitMatrixReadOut:
-    """The same map, whose strongest signed answer at each place is counted as DendSOM would."""
+    """The same map, whose strongest signed response at each place is counted as DendSOM would."""
 
     takes_images = True
 
-    def __init__(self, settings: pooled.Settings, context: Context) -> None:
+    def __init__(self, settings: pooled_som.PooledSOMParameters, context: Context) -> None:
         design = settings.classifier().check_settings(context.sample_shape)
         self._design, self._warm_up, self._seed = design, settings.warm_up, context.seed
         self._hits = HitMatrix(design.fields.count, 2 * design.units, np.dtype(int))
@@ -70,7 +70,7 @@ def _with_features(kind: type[PatchFeatures]) -> Any:
 
 
 def _builder(classifier: Any) -> Any:
-    def build(settings: pooled.Settings, context: Context) -> Any:
+    def build(settings: pooled_som.PooledSOMParameters, context: Context) -> Any:
         from dendsom_avalanche.strategies import LearnerStrategy
 
         return LearnerStrategy(classifier(settings, context), evaluator=None)
@@ -80,7 +80,7 @@ def _builder(classifier: Any) -> Any:
 
 @hookimpl
 def dendsom_methods() -> Iterator[Method]:
-    [whole] = pooled.dendsom_methods()
+    [whole] = pooled_som.dendsom_methods()
     for name, classifier in {
         "random-patches": _with_features(RandomPatches),
         "no-whitening": _with_features(Unwhitened),

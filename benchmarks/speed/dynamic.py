@@ -40,7 +40,7 @@ def report(data_dir: Path, rounds: int) -> None:
             "run": partial(whole_runs, run),
         }.items():
             trials[f"{name} {task}"] = ready(work)
-    seconds = best_seconds(trials, rounds + 1)  # The first loads the kernels.
+    seconds = best_seconds(trials, rounds + 1)  # The first round loads the kernels.
 
     def row(name: str) -> dict[str, str]:
         each = {task: seconds[f"{name} {task}"] / _REPEATS for task in ("cora", "run")}

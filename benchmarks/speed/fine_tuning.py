@@ -15,11 +15,12 @@ from avalanche.training import Naive
 from torch import nn
 
 from benchmarks.speed.timing import best_seconds, print_table
+from dendsom_avalanche.builtin.networks import HIDDEN
 from dendsom_avalanche.data.public import load_idx
 from dendsom_avalanche.data.split import split
-from dendsom_avalanche.strategies import make_benchmark
-from dendsom_avalanche.strategies.baselines.models import HIDDEN, Network, perceptron
-from dendsom_avalanche.strategies.baselines.training import AdamStrategy
+from dendsom_avalanche.networks import perceptron
+from dendsom_avalanche.registry import Context
+from dendsom_avalanche.strategies import GradientParameters, GradientStrategy, make_benchmark
 
 
 def report(data_dir: Path, rounds: int, device: str = "cpu") -> None:
@@ -28,14 +29,25 @@ def report(data_dir: Path, rounds: int, device: str = "cpu") -> None:
         (torch.tensor(part.x, device=device) / 255, torch.tensor(part.y, device=device))
         for part in stream.train
     ]
+    context = Context(
+        dataset="mnist",
+        scenario="class",
+        sample_shape=(1, 28, 28),
+        sample_type="uint8",
+        outputs=10,
+        tasks=5,
+        training_samples=60_000,
+        test_samples=10_000,
+        seed=0,
+        device=device,
+        threads=1,
+    )
     stock_benchmark = _stock_benchmark(data_dir)
 
     def measure(batch_size: int) -> dict[str, str]:
         def ours() -> Callable[[], Any]:
-            model = Network(perceptron(784, HIDDEN), HIDDEN, outputs=10, tasks=1)
-            strategy = AdamStrategy(
-                model=model, learning_rate=1e-3, batch_size=batch_size, device=device
-            )
+            hparams = GradientParameters(network="mlp", batch_size=batch_size)
+            strategy = GradientStrategy(hparams=hparams, context=context)
             benchmark = make_benchmark(stream)
             return lambda: list(map(strategy.train, benchmark.train_stream))
 
@@ -76,9 +88,9 @@ def _plain(device: str) -> tuple[nn.Module, torch.optim.Optimizer]:
 
 def _bare_loop(model: Any, optimizer: Any, tasks: list[Any], size: int) -> None:
     for x, y in tasks:
-        for samples, answers in zip(x.split(size), y.split(size), strict=True):
+        for samples, labels in zip(x.split(size), y.split(size), strict=True):
             optimizer.zero_grad()
-            nn.functional.cross_entropy(model(samples), answers).backward()
+            nn.functional.cross_entropy(model(samples), labels).backward()
             optimizer.step()
 
 

@@ -39,15 +39,15 @@ def _measure(method: str, data: inputs.Labelled, tasks: int, rounds: int) -> dic
         choices = {"methods": method, "scenarios": "class", "protocol": {"tasks": tasks}}
         plan = make_plan(Suite.parse(choices | {"datasets": whole}, "suite"), {}, Datasets())
         dataset: Dataset = next(iter(plan.datasets.values()))
-        [(declared, parameters)], stream, context = set_up(plan.runs, dataset)
+        [(declaration, parameters)], stream, context = set_up(plan.runs, dataset)
 
         def estimator() -> Any:
-            model = declared.build(parameters, context).classifier
+            model = declaration.build(parameters, context).classifier
             train, test = [(p.x, p.y) for p in stream.train], stream.all_tests.x
             return lambda: [model.partial_fit(x, y).predict(test) for x, y in train]
 
         def strategy() -> Any:
-            learner, benchmark = declared.build(parameters, context), make_benchmark(stream)
+            learner, benchmark = declaration.build(parameters, context), make_benchmark(stream)
             tests = benchmark.test_stream
             return lambda: [(learner.train(e), learner.eval(tests)) for e in benchmark.train_stream]
 

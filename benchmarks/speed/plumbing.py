@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from dendsom_avalanche.report.formats import to_markdown
 from dendsom_avalanche.report.tables import make_tables
 from dendsom_avalanche.runner.store import read_records
 
-Races: TypeAlias = Iterator[tuple[str, Trial, str, Trial]]
+type Races = Iterator[tuple[str, Trial, str, Trial]]
 """A job and our trial of it, and a peer's name and trial."""
 
 

@@ -23,8 +23,8 @@ def report(data_dir: Path, rounds: int) -> None:
     with TemporaryDirectory() as scratch:
 
         def run(arguments: str) -> None:
-            places = "--data-dir", data_dir, "--out", mkdtemp(dir=scratch)
-            command("dendsom", "run", *arguments.split(), *places)
+            folders = "--data-dir", data_dir, "--out", mkdtemp(dir=scratch)
+            command("dendsom", "run", *arguments.split(), *folders)
 
         run("--method rsom --scenario class")  # Compiles the kernels.
         suite, out = finished_sweep(Path(scratch), settings=1000)
@@ -42,12 +42,12 @@ def report(data_dir: Path, rounds: int) -> None:
 
 
 def finished_sweep(folder: Path, settings: int) -> tuple[Path, Path]:
-    """A suite of 100 seeds a setting, and a folder in which each has the result of one real run."""
+    """Write a suite, and a folder in which all its runs have a copy of one real result."""
     suite, real, store = folder / "sweep.toml", Store(folder / "real"), Store(folder / "sweep")
     flags = "--method", "dynamic-competitive", "--scenario", "regular"
     command("dendsom", "run", *flags, "--out", real.out)
     suite.write_text(_SWEEP.format(settings))
-    [model] = real.records()
+    [record] = real.records()
     for run in make_plan(load_suite(suite, {}, {}), {}, Datasets()).runs:
-        store.append(Record(run=run, finished=model.finished, result=model.result))
+        store.append(Record(run=run, finished=record.finished, result=record.result))
     return suite, store.out

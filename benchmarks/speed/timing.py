@@ -5,11 +5,11 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from sklearn.base import clone
 
-Trial: TypeAlias = Callable[[], Callable[[], Any]]
+type Trial = Callable[[], Callable[[], Any]]
 """Sets up, untimed, and returns the work to time."""
 
 

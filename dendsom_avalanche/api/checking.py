@@ -1,4 +1,4 @@
-"""`dendsom check`: does a method keep the rules that make its scores comparable?"""
+"""`dendsom check`: tests that a method follows the rules that make scores comparable."""
 
 import os
 from collections.abc import Iterator
@@ -13,11 +13,11 @@ from dendsom_avalanche.registry import Dataset, installed, plugin_files
 from dendsom_avalanche.runner.attempt import Failure, attempt, set_up
 from dendsom_avalanche.runner.datasets import Datasets, public_name
 from dendsom_avalanche.runner.entries import resolve_choices
-from dendsom_avalanche.runner.plan import Entrant, make_plan
+from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.suite import Suite
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     method: str
     scenario: str
     check: str
@@ -25,8 +25,8 @@ class Finding(NamedTuple):
     traceback: str = ""
 
     def __str__(self) -> str:
-        claim = f"{self.method} {self.check} ({self.scenario})"
-        return f"FAILED  {claim}: {self.fault}" if self.fault else f"ok      {claim}"
+        label = f"{self.method} {self.check} ({self.scenario})"
+        return f"FAILED  {label}: {self.fault}" if self.fault else f"ok      {label}"
 
 
 def check_method(
@@ -36,17 +36,40 @@ def check_method(
     parameters: dict[str, Any] | None = None,
     data_dir: Path | str | None = None,
 ) -> None:
-    """Raise `AssertionError` unless a method, or each one in a .py file, passes `dendsom check`."""
+    """Assert that a method passes the checks of `dendsom check`, in each of its scenarios.
+
+    Parameters
+    ----------
+    method : str or Path
+        The name of an installed method, or a .py file, all of whose methods are checked.
+    dataset : str or Path, default="digits"
+        The name of an installed dataset, or the path of one that needs no reading options.
+    parameters : dict of str to object, default=None
+        Method parameters as for `--set`, keyed by "parameter" or "method.parameter".
+    data_dir : str or Path, default=None
+        The folder of public datasets. If None, `$DENDSOM_DATA` or else `~/.cache/dendsom`.
+
+    Returns
+    -------
+    None
+
+    Raises
+    ------
+    AssertionError
+        If any check fails. The message lists each failure, with its traceback if it has one.
+    InputError
+        If the method, the dataset or a parameter is invalid.
+    """
     __tracebackhide__ = True
-    found = findings(os.fspath(method), os.fspath(dataset), parameters or {}, Datasets(data_dir))
-    if faults := [f"{finding}\n{finding.traceback}".strip() for finding in found if finding.fault]:
-        raise AssertionError("\n".join(faults))
+    results = findings(os.fspath(method), os.fspath(dataset), parameters or {}, Datasets(data_dir))
+    if failures := [f"{result}\n{result.traceback}".strip() for result in results if result.fault]:
+        raise AssertionError("\n".join(failures))
 
 
 def findings(
     method: str, dataset: str, overrides: dict[str, Any], datasets: Datasets
-) -> Iterator[Finding]:
-    """That each declared scenario runs, and then the other checks, in each of them."""
+) -> Iterator[CheckResult]:
+    """Yield the result of every check, in each scenario that the method declares."""
     suite = Suite.parse({"methods": method, "datasets": dataset, "device": "cpu"}, "check")
     with plugin_files(suite.plugin_files()), quiet_avalanche():
         report_broken_plugins()
@@ -55,25 +78,25 @@ def findings(
         for choice in resolve_choices(suite, installed().methods, {}):
             for scenario in installed().methods[choice.name].scenarios:
                 if (choice.name, scenario) not in planned:
-                    who = Entrant(choice.name, public_name(dataset), scenario)
-                    why = plan.skipped.get(who, "there is no such scenario")
-                    yield Finding(choice.name, scenario, "runs", why)
+                    key = choice.name, public_name(dataset), scenario
+                    reason = plan.skipped.get(key, "there is no such scenario")
+                    yield CheckResult(choice.name, scenario, "runs", reason)
         for run in plan.runs:
-            yield from _findings_of(run, plan.datasets[run.setting.fingerprint])
+            yield from _check_run(run, plan.datasets[run.setting.fingerprint])
 
 
-def _findings_of(run: Run, dataset: Dataset) -> Iterator[Finding]:
-    from dendsom_avalanche.experiments.conformance import CHECKS, Trial
+def _check_run(run: Run, dataset: Dataset) -> Iterator[CheckResult]:
+    from dendsom_avalanche.experiments.conformance import CHECKS, MethodChecker
 
-    finding = partial(Finding, run.entry.method, run.setting.scenario)
+    result = partial(CheckResult, run.entry.method, run.setting.scenario)
     if isinstance(outcome := attempt([run], dataset), Failure):
-        yield finding("runs", *outcome)
+        yield result("runs", *outcome)
         return
-    yield finding("runs", None)
+    yield result("runs", None)
     [(method, parameters)], stream, context = set_up([run], dataset)
-    trial = Trial(method, parameters, stream, context, outcome.results[0])
-    for check, judge in CHECKS.items():
+    checker = MethodChecker(method, parameters, stream, context, outcome.results[0])
+    for name, check in CHECKS.items():
         try:
-            yield finding(check, judge(trial))
+            yield result(name, check(checker))
         except Exception as error:
-            yield finding(check, *Failure.of(error))
+            yield result(name, *Failure.of(error))

@@ -1,4 +1,4 @@
-"""Remarks and progress. They go to standard error, which leaves standard output to results."""
+"""Messages and progress. They go to standard error, so that standard output has only results."""
 
 from rich.console import Console
 

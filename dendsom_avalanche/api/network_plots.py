@@ -1,4 +1,4 @@
-"""`dendsom plot`, of dynamic networks, which it trains with their defaults."""
+"""The plots of `dendsom plot` that train dynamic networks, with default parameters."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,30 +11,30 @@ from dendsom_avalanche.report.networks import Topology, draw_rates, draw_topolog
 
 def plot_topology(dataset: Dataset, seed: int) -> Figure:
     stream = _stream(dataset, "regular", seed)
-    [lesson], [everything] = stream.train, stream.test
+    [train], [test] = stream.train, stream.test
     networks = {}
     for title, model in {
         "Self-organising map": DynamicSOM(random_state=seed),
         "Growing neural gas": DynamicGNG(random_state=seed),
     }.items():
-        units = np.arange(model.partial_fit(lesson.x).n_units_)
-        wins = np.zeros((len(units), len(dataset.classes)), int)
-        np.add.at(wins, (model.predict(everything.x), everything.y), 1)
-        joined = model.are_neighbours(units[:, None], units)
-        networks[title] = Topology(joined, wins, getattr(model, "positions_", None))
+        units = np.arange(model.partial_fit(train.x).n_units_)
+        hits = np.zeros((len(units), len(dataset.classes)), int)
+        np.add.at(hits, (model.predict(test.x), test.y), 1)
+        adjacency = model.are_neighbours(units[:, None], units)
+        networks[title] = Topology(adjacency, hits, getattr(model, "positions_", None))
     return draw_topologies(networks, list(map(str, dataset.classes)))
 
 
 def plot_rates(dataset: Dataset, seed: int) -> Figure:
-    lessons = _stream(dataset, "drift", seed).train
+    parts = _stream(dataset, "drift", seed).train
     dynamic = [
         (law, per_unit) for law in ("linear", "quadratic", "inverse") for per_unit in (False, True)
     ]
     rates = {}
     for law, per_unit in [*dynamic, ("constant", False)]:
         model = DynamicCompetitive(law=law, per_unit=per_unit, random_state=seed)
-        rates[law, per_unit] = np.concatenate([model.trace(lesson.x).rates for lesson in lessons])
-    return draw_rates(rates, [(str(dataset.classes[part.y[0]]), len(part)) for part in lessons])
+        rates[law, per_unit] = np.concatenate([model.trace(part.x).rates for part in parts])
+    return draw_rates(rates, [(str(dataset.classes[part.y[0]]), len(part)) for part in parts])
 
 
 def _stream(dataset: Dataset, regime: str, seed: int) -> Stream:

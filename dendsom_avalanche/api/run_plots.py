@@ -1,4 +1,4 @@
-"""`dendsom plot`, of a finished run: its accuracy matrix, and what its saved model has learnt."""
+"""The plots of `dendsom plot` for a finished run: its accuracy matrix and its saved model."""
 
 import math
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ _EXAMPLES = 10
 
 @dataclass
 class Choice:
-    """What picks one run from a folder. None is anything."""
+    """Filters that select one run in an output folder. None matches any value."""
 
     folder: Path
     dataset: str | None
@@ -36,7 +36,7 @@ class Choice:
 
 
 class Subject:
-    """The run to draw."""
+    """Draws the plots of the one run that a `Choice` selects."""
 
     def __init__(self, choice: Choice, datasets: Datasets, options: ReadOptions) -> None:
         self._choice, self._datasets, self._options = choice, datasets, options

@@ -1,28 +1,31 @@
-"""Running a suite: do what is not done, then make the tables."""
+"""Runs a suite: executes the runs that have no result yet, then makes the tables."""
 
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.progress import MofNCompleteColumn, Progress
 
 from dendsom_avalanche.api.messages import messages, report_broken_plugins
-from dendsom_avalanche.records import Record, Result, Run
+from dendsom_avalanche.records import Record, Run
 from dendsom_avalanche.registry import plugin_files
 from dendsom_avalanche.report.formats import flat_rows, to_markdown
 from dendsom_avalanche.report.tables import Table, make_tables
-from dendsom_avalanche.runner.attempt import Ending
+from dendsom_avalanche.runner.attempt import Outcome, Success
 from dendsom_avalanche.runner.datasets import Datasets
-from dendsom_avalanche.runner.execute import Resources, execute
+from dendsom_avalanche.runner.execute import Resources, execute, open_pool
 from dendsom_avalanche.runner.plan import Plan, make_plan
 from dendsom_avalanche.runner.store import Store, model_name
 from dendsom_avalanche.runner.suite import Suite, load_suite
-from dendsom_avalanche.runner.tuning import choose
+from dendsom_avalanche.runner.tuning import select_best
 
-_LOG_SECONDS = 30  # Between lines of progress, where no bar can be drawn.
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LOG_SECONDS = 30  # Between progress messages, when the output is not a terminal.
 
 
 def run_suite(
@@ -32,17 +35,43 @@ def run_suite(
     out: Path | str = "results",
     data_dir: Path | str | None = None,
     **options: Any,
-) -> Any:
-    """Do what `dendsom run` does, and return the leaderboard as a pandas DataFrame.
+) -> pd.DataFrame:
+    """Run a suite as `dendsom run` does, and return its leaderboard.
 
-    `options` are the keys of a suite file, which they override, and `jobs`, `threads`,
-    `scheduler`, `timeout` and `save_models`. `parameters` is `--set`. A run that fails raises
-    nothing: its row has `errors`.
+    Runs that already have a result in `out` are not repeated.
+
+    Parameters
+    ----------
+    suite : str or Path, default=None
+        A TOML suite file. Without one, `options` describe the whole suite.
+    parameters : mapping of str to object, default=None
+        Method parameters as for `--set`, keyed by "parameter" or "method.parameter".
+    out : str or Path, default="results"
+        The folder for the records and `leaderboard.md`.
+    data_dir : str or Path, default=None
+        The folder of public datasets. If None, `$DENDSOM_DATA` or else `~/.cache/dendsom`.
+    **options
+        Keys of a suite file, such as `methods` or `seeds`, which override the file. Also
+        `jobs` (int, default=1), `threads` (int, default=1), `scheduler` (str, default=None),
+        `timeout` (float, default=None) and `save_models` (bool, default=False), which mean the
+        same as the flags of those names.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each method and its parameters on each benchmark of the suite, including
+        earlier runs in `out`. The columns are those of `dendsom leaderboard --format csv`. A failed
+        run raises no exception: its row has `errors` and no scores.
+
+    Raises
+    ------
+    InputError
+        If the suite or its data is invalid, or if `out` cannot be written.
     """
     import pandas as pd
 
-    wanted = {name: options.pop(name) for name in Resources.model_fields if name in options}
-    resources = Resources.parse(wanted, "run_suite")
+    given = {name: options.pop(name) for name in Resources.model_fields if name in options}
+    resources = Resources.parse(given, "run_suite")
     resolved = load_suite(Path(suite) if suite else None, options, {})
     with plugin_files(resolved.plugin_files()):
         report_broken_plugins()
@@ -51,7 +80,7 @@ def run_suite(
 
 
 class Sweep:
-    """A suite on its way into an output folder."""
+    """Plans a suite, executes its pending runs and stores their records in an output folder."""
 
     def __init__(
         self,
@@ -59,73 +88,78 @@ class Sweep:
         overrides: Mapping[str, Any],
         datasets: Datasets,
         out: Path,
-        resources: Resources = Resources(),
+        resources: Resources,
     ) -> None:
         self._suite, self._resources, self._store = suite, resources, Store(out.expanduser())
-        where = resources.threads_per_run, bool(resources.scheduler)
-        self._plan = partial(make_plan, suite, overrides, datasets, *where)
+        threads, remote = resources.threads_per_run, bool(resources.scheduler)
+        self._make_plan = partial(make_plan, suite, overrides, datasets, threads, remote)
         self.failures = 0
 
     def run(self) -> list[Table]:
-        """Write the folder's leaderboard, and return the tables that the suite has a part in."""
-        for plan, waiting in self.stages():
-            self._store.check_writable()
-            if waiting:
-                self._work(plan, waiting)
+        """Write the folder's leaderboard, and return the tables of the suite's benchmarks."""
+        with closing(open_pool(self._suite, self._resources)) as pool:
+            for plan, pending in self.stages():
+                self._store.check_writable()
+                if pending:
+                    outcomes = execute(pool, plan, pending, self._resources_for(plan))
+                    self._collect(outcomes, len(pending))
         tables = make_tables(self._store.records())
         messages.print(f"Wrote {self._store.write('leaderboard.md', to_markdown(tables))}")
-        asked_for = {run.setting.identity for run in plan.runs if run.seed == 0}
-        return [table for table in tables if table.setting.identity in asked_for]
+        benchmarks = {run.setting.identity for run in plan.runs if run.seed == 0}
+        return [table for table in tables if table.setting.identity in benchmarks]
 
     def stages(self) -> Iterator[tuple[Plan, list[Run]]]:
-        """Each plan, with its runs that are not done. The second depends on the first's records."""
-        plan = self._plan()
-        for remark in plan.remarks + ["Searching on validation data."] * self._suite.tune:
-            messages.print(remark)
-        yield plan, self._waiting(plan)
-        if self._suite.tune and self._suite.scored_on == "test":
-            final = self._plan(choose(plan.contests, self._store.records()))
-            final.skipped = {k: why for k, why in final.skipped.items() if k not in plan.skipped}
-            messages.print("Running the winners on test data.")
-            yield final, self._waiting(final)
+        """Yield each plan with its pending runs.
 
-    def _waiting(self, plan: Plan) -> list[Run]:
-        waiting = self._store.not_done(plan.runs, self._resources_for(plan).save_models)
-        for omission in plan.omissions():
-            messages.print(f"Skipping {omission}")
-        done = len(plan.runs) - len(waiting)
-        messages.print(f"Runs: {len(waiting):,} to do, {done:,} already done.")
-        return waiting
+        A suite that tunes has a second plan, which is made from the records of the first.
+        """
+        plan = self._make_plan()
+        for remark in plan.remarks:
+            messages.print(remark)
+        if self._suite.tune:
+            messages.print("Searching on validation data.")
+        yield plan, self._pending(plan)
+        if self._suite.tune and self._suite.scored_on == "test":
+            final = self._make_plan(select_best(plan.searches, self._store.records()))
+            final.skipped = {k: why for k, why in final.skipped.items() if k not in plan.skipped}
+            messages.print("Running the best parameters on test data.")
+            yield final, self._pending(final)
+
+    def _pending(self, plan: Plan) -> list[Run]:
+        pending = self._store.not_done(plan.runs, self._resources_for(plan).save_models)
+        for message in plan.skip_messages():
+            messages.print(f"Skipping {message}")
+        done = len(plan.runs) - len(pending)
+        messages.print(f"Runs: {len(pending):,} to do, {done:,} already done.")
+        return pending
 
     def _resources_for(self, plan: Plan) -> Resources:
-        """The models of a search are not worth their disk space."""
-        return self._resources.model_copy(update={"save_models": False} if plan.contests else {})
+        """The models of a search are never saved."""
+        return self._resources.model_copy(update={"save_models": False} if plan.searches else {})
 
-    def _work(self, plan: Plan, runs: list[Run]) -> None:
+    def _collect(self, outcomes: Iterator[tuple[Run, Outcome]], total: int) -> None:
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with (
-            Progress(*columns, console=messages, transient=True, redirect_stdout=False) as progress,
-            closing(execute(plan, runs, self._resources_for(plan))) as endings,
-        ):
-            bar = progress.add_task("Loading libraries and kernels", total=len(runs))
-            told = time.monotonic()
-            for done, (run, ending) in enumerate(endings, 1):
-                self._keep(run, ending)
-                progress.update(bar, advance=1, description="Running")
-                if not messages.is_interactive and time.monotonic() > told + _LOG_SECONDS:
-                    messages.print(f"{done:,} of {len(runs):,} done.")
-                    told = time.monotonic()
+        with Progress(*columns, console=messages, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task("Loading libraries and kernels", total=total)
+            last_logged = time.monotonic()
+            for done, (run, outcome) in enumerate(outcomes, 1):
+                self._save(run, outcome)
+                bar.update(task, advance=1, description="Running")
+                if not messages.is_interactive and time.monotonic() > last_logged + _LOG_SECONDS:
+                    messages.print(f"{done:,} of {total:,} done.")
+                    last_logged = time.monotonic()
 
-    def _keep(self, run: Run, ending: Ending) -> None:
-        outcome, now = ending.outcome, time.time()  # By this clock, whatever a worker's says.
-        if isinstance(outcome, Result):
-            if ending.model:
-                self._store.write(model_name(run), ending.model)
-            self._store.append(
-                Record(run=run, finished=now, result=outcome, machine=ending.machine or {})
-            )
+    def _save(self, run: Run, outcome: Outcome) -> None:
+        # The time is taken here, because the clocks of a cluster's machines may differ.
+        record = partial(Record, run=run, finished=time.time())
+        if isinstance(outcome, Success):
+            if outcome.model:
+                self._store.write(model_name(run), outcome.model)
+            self._store.append(record(result=outcome.results[0], machine=outcome.machine))
             return
         self.failures += 1
-        self._store.append(Record(run=run, finished=now, error=outcome.cause))
-        log = outcome.traceback and self._store.write(f"failures/{run.key}.txt", outcome.traceback)
-        messages.print(f"{run.entry.method} failed: {outcome.cause}" + f" (see {log})" * bool(log))
+        self._store.append(record(error=outcome.cause))
+        message = f"{run.entry.method} failed: {outcome.cause}"
+        if outcome.traceback:
+            message += f" (see {self._store.write(f'failures/{run.key}.txt', outcome.traceback)})"
+        messages.print(message)

@@ -1,1 +1,1 @@
-"""The plugins that ship with the package. They load through entry points like any other."""
+"""The built-in networks, datasets, protocols, metrics and reference clusterers."""

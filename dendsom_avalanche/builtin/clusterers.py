@@ -1,13 +1,15 @@
-"""The usual clustering methods, to compare the dynamic networks with."""
+"""Standard clustering methods, to compare the dynamic networks with."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
+from sklearn import cluster, neighbors
+from sklearn.metrics import euclidean_distances
 
 from dendsom_avalanche.data.regimes import RECOVERY_SAMPLES
+from dendsom_avalanche.learners.type_aliases import MatrixLike
 from dendsom_avalanche.registry import (
     Clusterer,
     Context,
@@ -19,7 +21,7 @@ from dendsom_avalanche.registry import (
 )
 
 _NOT_STREAMING = ("regular", "batch")
-_MOST_MEDOID_SAMPLES = 20_000
+_MAX_MEDOID_SAMPLES = 20_000
 
 
 class Clusters(Parameters):
@@ -39,41 +41,36 @@ class Density(Parameters):
 class MiniBatchKMeans:
     """scikit-learn's takes one step for each call, so this cuts the stream into minibatches."""
 
-    def __init__(self, settings: MiniBatches, context: Context) -> None:
-        from sklearn import cluster
-
-        self._size = max(settings.batch_size, settings.n_clusters)
+    def __init__(self, hparams: MiniBatches, context: Context) -> None:
+        self._size = max(hparams.batch_size, hparams.n_clusters)
         self._model = cluster.MiniBatchKMeans(
-            settings.n_clusters, batch_size=self._size, random_state=context.seed
+            hparams.n_clusters, batch_size=self._size, random_state=context.seed
         )
 
-    def partial_fit(self, X: Any) -> None:
+    def partial_fit(self, X: MatrixLike) -> None:
         for start in range(0, X.shape[0], self._size):
             self._model.partial_fit(X[start : start + self._size])
         self.cluster_centers_ = self._model.cluster_centers_
 
 
 class KMedoids:
-    def __init__(self, settings: Clusters, context: Context) -> None:
-        self._count, self._seed = settings.n_clusters, context.seed
+    def __init__(self, hparams: Clusters, context: Context) -> None:
+        self._count, self._seed = hparams.n_clusters, context.seed
 
-    def fit(self, X: Any) -> None:
+    def fit(self, X: MatrixLike) -> None:
         from kmedoids import fasterpam
-        from sklearn.metrics import euclidean_distances
 
-        found = fasterpam(euclidean_distances(X), self._count, random_state=self._seed, n_cpu=1)
-        self.cluster_centers_ = X[found.medoids.astype(int)]
+        result = fasterpam(euclidean_distances(X), self._count, random_state=self._seed, n_cpu=1)
+        self.cluster_centers_ = X[result.medoids.astype(int)]
 
 
 class DBSCAN:
     """Its noise counts as one more cluster."""
 
-    def __init__(self, settings: Density, _: Context) -> None:
-        self._eps, self._neighbours = settings.eps, settings.min_samples
+    def __init__(self, hparams: Density, _: Context) -> None:
+        self._eps, self._neighbours = hparams.eps, hparams.min_samples
 
-    def fit(self, X: Any) -> None:
-        from sklearn import cluster, neighbors
-
+    def fit(self, X: MatrixLike) -> None:
         eps = self._eps
         if eps is None:
             distances, _ = neighbors.NearestNeighbors().fit(X).kneighbors(X, self._neighbours)
@@ -81,28 +78,26 @@ class DBSCAN:
         self.labels_ = cluster.DBSCAN(eps, min_samples=self._neighbours).fit_predict(X)
 
 
-def _k_means(settings: Clusters, context: Context) -> Any:
-    from sklearn.cluster import KMeans
-
-    return KMeans(settings.n_clusters, random_state=context.seed)
+def _k_means(hparams: Clusters, context: Context) -> cluster.KMeans:
+    return cluster.KMeans(hparams.n_clusters, random_state=context.seed)
 
 
-def _check_size(settings: Clusters | Density, problem: Problem) -> None:
-    name = "n_clusters" if isinstance(settings, Clusters) else "min_samples"
-    most = (
+def _check_size(hparams: Clusters | Density, problem: Problem) -> None:
+    name = "n_clusters" if isinstance(hparams, Clusters) else "min_samples"
+    limit = (
         RECOVERY_SAMPLES if problem.scenario == "drift" else problem.test_samples // problem.tasks
     )
-    if getattr(settings, name) > most:
-        raise InputError(f"{name} is {getattr(settings, name)}, but it starts from {most} samples")
+    if getattr(hparams, name) > limit:
+        raise InputError(f"{name} is {getattr(hparams, name)}, but it starts from {limit} samples")
 
 
-def _check_medoids(settings: Clusters, problem: Problem) -> None:
-    _check_size(settings, problem)
+def _check_medoids(hparams: Clusters, problem: Problem) -> None:
+    _check_size(hparams, problem)
     if not find_spec("kmedoids"):  # Its licence is the GPL, so it is the user's choice.
         raise Unsuitable("it needs a library: pip install kmedoids")
-    if problem.test_samples / problem.tasks > _MOST_MEDOID_SAMPLES:
+    if problem.test_samples / problem.tasks > _MAX_MEDOID_SAMPLES:
         raise Unsuitable(
-            f"it holds all distances, so takes at most {_MOST_MEDOID_SAMPLES:,} samples"
+            f"it holds all distances, so takes at most {_MAX_MEDOID_SAMPLES:,} samples"
         )
 
 

@@ -8,17 +8,17 @@ from typing import Any
 from dendsom_avalanche.cli.commands import app
 from dendsom_avalanche.errors import InputError, one_line
 
-_STAND_INS = {"±": "+", "≈": "~", "†": "*"}
+_ASCII_FALLBACKS = {"±": "+", "≈": "~", "†": "*"}
 
 
-def _in_ascii(error: Any) -> tuple[str, int]:
-    """One character for each that the console lacks, so that tables stay aligned."""
-    lacking = error.object[error.start : error.end]
-    return "".join(_STAND_INS.get(character, "?") for character in lacking), error.end
+def _replace_unencodable(error: Any) -> tuple[str, int]:
+    """Replace each character that cannot be encoded by one other, so tables stay aligned."""
+    unencodable = error.object[error.start : error.end]
+    return "".join(_ASCII_FALLBACKS.get(character, "?") for character in unencodable), error.end
 
 
 def main() -> None:
-    codecs.register_error("dendsom", _in_ascii)
+    codecs.register_error("dendsom", _replace_unencodable)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="dendsom")

@@ -217,7 +217,7 @@ def plot(
 
 @app.command("list")
 def list_plugins(plugin: Plugins = None, strict: Strict = False) -> None:
-    """List the installed methods, clusterers, datasets, protocols and metrics."""
+    """List the installed methods, clusterers, networks, datasets, protocols and metrics."""
     from dendsom_avalanche.api.messages import report_broken_plugins
     from dendsom_avalanche.cli.display import show_registry
     from dendsom_avalanche.registry import PluginFile, installed, plugin_files
@@ -248,11 +248,16 @@ def check(
 
 
 @app.command()
-def new_plugin(name: Annotated[str, Argument(help="Of the method, and of its folder.")]) -> None:
+def new_plugin(
+    name: Annotated[str, Argument(help="Of the method, and of its folder.")],
+    kind: Annotated[
+        str, Option(help="classifier, with partial_fit; or gradient, on the baselines' network.")
+    ] = "classifier",
+) -> None:
     """Write a package with a working method and a test, to make your own."""
     from dendsom_avalanche.cli.scaffold import write_plugin
 
-    folder = write_plugin(name, Path())
+    folder = write_plugin(name, Path(), kind)
     typer.echo(
         f"Wrote {folder}/. Next:\n\n"
         f'  {shlex.quote(sys.executable)} -m pip install --editable "./{folder}[test]"\n'

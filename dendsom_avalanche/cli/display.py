@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 if TYPE_CHECKING:
-    from dendsom_avalanche.registry import Method, Registry
+    from dendsom_avalanche.registry import Registry
     from dendsom_avalanche.report import tables
 
 _MOST_ROWS = 40
@@ -16,7 +16,7 @@ _FOLDED_WIDTH = 24
 results = Console(markup=False, emoji=False, highlight=False)
 
 
-def show_table(table: "tables.Table") -> None:
+def show_table(table: tables.Table) -> None:
     from dendsom_avalanche.report.cells import footnotes
 
     header, *rows = _cells_that_fit(table)
@@ -35,7 +35,7 @@ def show_table(table: "tables.Table") -> None:
         results.print(f"... and {len(notes) - _MOST_ROWS:,} more notes in the Markdown file")
 
 
-def _cells_that_fit(table: "tables.Table") -> list[list[str]]:
+def _cells_that_fit(table: tables.Table) -> list[list[str]]:
     """As many columns as the console has room for. Only a long name of a method is folded."""
     from dendsom_avalanche.report.cells import ESSENTIALS, cells
 
@@ -48,26 +48,14 @@ def _cells_that_fit(table: "tables.Table") -> list[list[str]]:
     return cells(table, ESSENTIALS, notes=False)
 
 
-def show_registry(registry: "Registry") -> None:
-    for catalogue in registry.catalogues:
-        rows = []
-        for name, declaration in catalogue.items():
-            lines = [declaration.summary]
-            if hasattr(declaration, "needs_boundaries"):
-                lines.append(_demands(declaration))
-            if hasattr(declaration, "scenarios"):
-                lines.append(f"Scenarios: {', '.join(declaration.scenarios)}")
-                lines.append(f"Parameters: {', '.join(declaration.parameters.model_fields) or '-'}")
-            if getattr(declaration, "citation", ""):
-                lines.append(f"Source: {declaration.citation}")
-            rows.append([name, "\n".join(lines), catalogue.origins[name].package])
+def show_registry(registry: Registry) -> None:
+    for catalogue in registry.catalogues.values():
+        rows = [
+            [name, "\n".join(listing.description), catalogue.packages[name]]
+            for name, listing in catalogue.listings.items()
+        ]
         columns = [Column("Name", no_wrap=True), Column("About"), Column("Package", no_wrap=True)]
         _show(f"{catalogue.kind.capitalize()}s", columns, rows)
-
-
-def _demands(method: "Method") -> str:
-    boundaries = "Needs task boundaries" if method.needs_boundaries else "Task-free"
-    return boundaries + ", rereads data" * method.rereads + ", on request" * method.on_request
 
 
 def _show(title: str, columns: list[Column], rows: list[list[str]]) -> None:

@@ -1,4 +1,4 @@
-"""`dendsom run`, from the suite on."""
+"""`dendsom run`, once its flags have been parsed."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -28,14 +28,14 @@ def run_and_show(
     dry_run: bool,
     strict: bool,
 ) -> bool:
-    """Return whether no run failed."""
+    """Run a suite and print its tables. Return True unless a run failed."""
     with plugin_files(suite.plugin_files()):
         report_broken_plugins(strict)
         sweep = Sweep(suite, overrides, Datasets(data_dir), out, resources)
         if dry_run:
-            for plan, waiting in sweep.stages():
-                _list_runs(plan.runs, waiting)
-                if waiting and plan.contests:
+            for plan, pending in sweep.stages():
+                _list_runs(plan.runs, pending)
+                if pending and plan.searches:
                     messages.print("Which settings then run on test data depends on this search.")
                     break
             return True
@@ -51,8 +51,8 @@ def run_and_show(
     return not sweep.failures
 
 
-def _list_runs(runs: list[Run], waiting: list[Run]) -> None:
-    to_do = Counter(run.cell[:2] for run in waiting)
+def _list_runs(runs: list[Run], pending: list[Run]) -> None:
+    to_do = Counter(run.cell[:2] for run in pending)
     benchmarks: dict[str, list[Run]] = {}
     for run in runs:
         if run.seed == 0:

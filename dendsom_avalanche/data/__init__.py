@@ -1,4 +1,4 @@
-"""Datasets, and the protocols that cut them into streams of plain arrays."""
+"""Datasets, and the protocols that turn them into streams of NumPy arrays."""
 
 from dendsom_avalanche.data.dataset import Dataset
 from dendsom_avalanche.data.stream import Part, Stream

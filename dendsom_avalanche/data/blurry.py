@@ -1,4 +1,4 @@
-"""The blurry protocol: the tasks of a split run into each other, and nobody is told of them."""
+"""The blurry protocol: the tasks of a Split stream overlap, and no task boundaries are given."""
 
 from typing import Any
 
@@ -19,16 +19,16 @@ def blurry(
     points: int,
     **split_options: Any,
 ) -> Stream:
-    """Each sample of task t comes at a time between t and t + 1, plus noise of deviation `blur`.
+    """Order the samples of task t by a time drawn from U(t, t + 1), plus noise from N(0, blur²).
 
-    The stream is cut into `points` equal parts, after each of which all test samples are scored.
+    The stream is cut into `points` equal parts. All test samples are scored after each.
     """
     split_random, time_random = random.spawn(2)
-    sharp = split(dataset, scenario, split_random, **split_options)
-    whole = concatenate(sharp.train)
-    if points > len(whole):
+    stream = split(dataset, scenario, split_random, **split_options)
+    samples = concatenate(stream.train)
+    if points > len(samples):
         raise InputError(f"cannot score {len(whole)} samples at {points} points")
-    tasks = np.repeat(np.arange(len(sharp.train)), list(map(len, sharp.train)))
-    times = tasks + time_random.random(len(whole)) + time_random.normal(0, blur, len(whole))
+    tasks = np.repeat(np.arange(len(stream.train)), list(map(len, stream.train)))
+    times = tasks + time_random.random(len(samples)) + time_random.normal(0, blur, len(samples))
     parts = np.array_split(np.argsort(times), points)
-    return Stream([whole[rows] for rows in parts], [sharp.all_tests], sharp.keeps_classes)
+    return Stream([samples[indices] for indices in parts], [stream.all_tests], stream.keeps_classes)

@@ -11,7 +11,7 @@ from dendsom_avalanche.errors import InputError
 _WORDS = 1433
 
 Papers = dict[int, tuple[str, list[int]]]
-"""Each paper's subject, and its words counted from 0."""
+"""By paper ID: its subject, and the indices of its words."""
 
 
 def load_cora(data_dir: Path) -> Dataset:
@@ -52,13 +52,13 @@ def _read_tables(subjects: Path, words: Path) -> Papers:
         if paper not in papers:
             raise InputError(f"{place}: paper {paper} is not in {subjects.name}")
         papers[paper][1].append(int(number) - 1)
-    if wordless := [paper for paper, (_, found) in papers.items() if not found]:
+    if empty := [paper for paper, (_, indices) in papers.items() if not indices]:
         raise InputError(f"{words} has no word of paper {wordless[0]}; is it cut short?")
     return papers
 
 
-def _rows(path: Path, width: int, taken: Papers) -> Iterator[tuple[str, int, list[str]]]:
-    """Each row's place in the file, its paper, and its other fields."""
+def _rows(path: Path, width: int, seen: Papers) -> Iterator[tuple[str, int, list[str]]]:
+    """Yield each row's location for error messages, its paper ID and its other fields."""
     try:
         text = path.read_text("utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
@@ -70,6 +70,6 @@ def _rows(path: Path, width: int, taken: Papers) -> Iterator[tuple[str, int, lis
         place = f"{path}, line {number}"
         if len(fields) != width or not fields[0].isdecimal():
             raise InputError(f"{place}: expected {width} fields, beginning with a paper's number")
-        if int(fields[0]) in taken:
+        if int(fields[0]) in seen:
             raise InputError(f"{place}: paper {fields[0]} is listed twice")
         yield place, int(fields[0]), fields[1:]

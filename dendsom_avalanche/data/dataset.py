@@ -1,65 +1,106 @@
-"""Labelled samples, checked once."""
+"""A validated dataset with a training and a test split."""
 
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.preprocessing import Preprocessing
 
-TEST_SHARE, VALIDATION_SHARE = 5, 6
+TEST_ONE_IN, VALIDATION_ONE_IN = 5, 6
 
 
 class Dataset:
-    """Training and test samples: images of shape (n, H, W) or (n, C, H, W), or rows of features.
+    """Labelled training and test samples: images, or rows of features.
 
-    uint8 values are pixels over 255; others become float32. Labels may be any sortable values.
-    `classes` holds them in order, and `train_y` and `test_y` are indices into it.
+    Parameters
+    ----------
+    train_x, test_x : array-like of shape (n, features), (n, H, W) or (n, C, H, W)
+        Finite numbers. uint8 values are pixels, which methods receive divided by 255. Other types
+        are converted to float32.
+    train_y, test_y : array-like of shape (n,)
+        Labels of any sortable type. Every test label must occur in `train_y`.
+
+    Attributes
+    ----------
+    train_x, test_x : ndarray of shape (n, features) or (n, C, H, W)
+        The samples, as uint8 or float32.
+    train_y, test_y : ndarray of int, of shape (n,)
+        Indices into `classes`.
+    classes : ndarray of shape (n_classes,)
+        The sorted original labels.
+    fingerprint : str
+        A hash of the samples and their label indices.
+    remarks : sequence of str, default=()
+        Notes on how the data was read. Records store them, and tables show them.
+    scaling : {"auto", "none"} or None, default=None
+        The `--scale` option, if the data comes from the user's own files.
+    preprocessing : Preprocessing or None, default=None
+        The feature selection and scaling that were applied to the user's own files.
+    test_name : {"test", "validation"}, default="test"
+        The name of the held-out split in messages.
+
+    Raises
+    ------
+    InputError
+        If shapes or types do not match, a value is not finite, or a test label is unknown.
     """
 
     remarks: Sequence[str] = ()
-    """How it was read. Records keep these, and tables show them."""
     scaling: str | None = None
     preprocessing: Preprocessing | None = None
-    """For the user's own files: the `--scale` option, and what makes these samples of theirs."""
     test_name = "test"
 
-    def __init__(self, train_x: Any, train_y: Any, test_x: Any, test_y: Any) -> None:
+    def __init__(
+        self, train_x: ArrayLike, train_y: ArrayLike, test_x: ArrayLike, test_y: ArrayLike
+    ) -> None:
         self.train_x = _check_samples("training", train_x, train_y)
         self.test_x = _check_samples("test", test_x, test_y)
         train, test = ((x.shape[1:], x.dtype.name) for x in (self.train_x, self.test_x))
         if train != test:
             raise InputError(f"training samples are {train}, but test samples are {test}")
         self.classes, self.train_y = np.unique(train_y, return_inverse=True)
-        strangers = np.setdiff1d(test_y, self.classes)
-        if len(strangers):
+        if unseen := np.setdiff1d(test_y, self.classes).tolist():
             raise InputError(f"class {strangers.tolist()[0]!r} has no training samples")
         self.test_y = np.searchsorted(self.classes, test_y)
 
     @classmethod
-    def from_samples(cls, x: Any, y: Any, test_share: int = TEST_SHARE) -> "Dataset":
-        """Hold out one in `test_share` of each class: always the same samples."""
+    def from_samples(cls, x: ArrayLike, y: ArrayLike, one_in: int = TEST_ONE_IN) -> Dataset:
+        """Make a dataset by a stratified split that is the same on every call.
+
+        Parameters
+        ----------
+        x : array-like of shape (n, features), (n, H, W) or (n, C, H, W)
+            The samples.
+        y : array-like of shape (n,)
+            Their labels.
+        one_in : int, default=5
+            One in this many samples of each class is held out for testing.
+
+        Returns
+        -------
+        Dataset
+        """
         x, y = np.asarray(x), np.asarray(y)
-        held_out = hold_out(np.unique(y, return_inverse=True)[1], test_share, np.arange(len(y)))
+        held_out = hold_out(np.unique(y, return_inverse=True)[1], one_in, np.arange(len(y)))
         return cls(x[~held_out], y[~held_out], x[held_out], y[held_out])
 
-    def for_validation(self) -> "Dataset":
-        """The training samples alone, with a sixth of them standing in for the test samples."""
-        dataset = Dataset.from_samples(self.train_x, self.classes[self.train_y], VALIDATION_SHARE)
+    def for_validation(self) -> Dataset:
+        """Return the training samples as a dataset, with a sixth held out for validation."""
+        dataset = Dataset.from_samples(self.train_x, self.classes[self.train_y], VALIDATION_ONE_IN)
         dataset.remarks, dataset.test_name = self.remarks, "validation"
         return dataset
 
     def summary(self) -> str:
-        classes, shape = (
-            list(map(str, self.classes[:10])),
-            "x".join(map(str, self.train_x.shape[1:])),
-        )
+        """Return the sizes, the sample shape and the first ten classes as one sentence."""
+        shape = "x".join(map(str, self.train_x.shape[1:]))
+        classes = ", ".join(map(str, self.classes[:10]))
         return (
             f"{len(self.train_y):,} training and {len(self.test_y):,} {self.test_name} samples of "
-            f"{shape} values, in {len(self.classes):,} classes: {', '.join(classes)}"
+            f"{shape} values, in {len(self.classes):,} classes: {classes}"
             + (", ..." if len(self.classes) > 10 else ".")
         )
 
@@ -72,25 +113,29 @@ class Dataset:
         return digest.hexdigest()[:16]
 
 
-def hold_out(y: np.ndarray, share: int, groups: np.ndarray) -> np.ndarray:
-    """Mask one in `share` of each class's groups of samples: always the same ones.
+def hold_out(y: np.ndarray, one_in: int, groups: np.ndarray) -> np.ndarray:
+    """Return the test mask of a deterministic split, stratified by `y`, that keeps groups whole.
 
-    `y` and `groups` are indices from 0. A group counts for the class of its first sample.
+    `y` and `groups` are indices from 0. A group has the class of its first sample.
     """
     first = np.full(groups.max(initial=0) + 1, len(y))
     np.minimum.at(first, groups, np.arange(len(y)))
-    leaders = np.flatnonzero(first[groups] == np.arange(len(y)))
-    labels = y[leaders].astype(np.min_scalar_type(y.max(initial=0)))  # Small types sort fastest.
-    by_class = np.split(leaders[labels.argsort(kind="stable")], np.bincount(labels).cumsum()[:-1])
+    representatives = np.flatnonzero(first[groups] == np.arange(len(y)))
+    labels = y[representatives].astype(
+        np.min_scalar_type(y.max(initial=0))
+    )  # Small types sort fastest.
+    by_class = np.split(
+        representatives[labels.argsort(kind="stable")], np.bincount(labels).cumsum()[:-1]
+    )
     random, held_out = np.random.default_rng(0), np.zeros(len(first), bool)
     for members in by_class:
-        held_out[groups[random.permutation(members)[1::share]]] = True
-    trained = np.bincount(y, weights=~held_out[groups]) > 0
-    held_out[groups[~trained[y]]] = False  # A class whose samples all equal another's.
+        held_out[groups[random.permutation(members)[1::one_in]]] = True
+    in_training = np.bincount(y, weights=~held_out[groups]) > 0
+    held_out[groups[~in_training[y]]] = False  # Every class keeps some training samples.
     return held_out[groups]
 
 
-def _check_samples(split: str, samples: Any, labels: Any) -> np.ndarray:
+def _check_samples(split: str, samples: ArrayLike, labels: ArrayLike) -> np.ndarray:
     x, y = np.asarray(samples), np.asarray(labels)
     if not 2 <= x.ndim <= 4 or x.size == 0 or x.dtype.kind not in "biuf":
         raise InputError(

@@ -1,4 +1,4 @@
-"""Conversions between the forms that samples take."""
+"""Conversions of pixel type and colour."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def as_floats(samples: np.ndarray) -> np.ndarray:
-    """uint8 pixels over 255; anything else as it is."""
+    """Divide uint8 pixels by 255. Other types are returned unchanged."""
     return np.divide(samples, 255, dtype=np.float32) if samples.dtype == np.uint8 else samples
 
 

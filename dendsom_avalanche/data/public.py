@@ -33,7 +33,7 @@ def load_digits(_: Path) -> Dataset:
 
 
 def load_idx(name: str, data_dir: Path) -> Dataset:
-    """torchvision's "MNIST" or "FashionMNIST", packed or not. Nothing is unpacked on disk."""
+    """torchvision's "MNIST" or "FashionMNIST", gzipped or not. Nothing is extracted to disk."""
     arrays = []
     for file in _IDX_FILES:
         plain = data_dir / name / "raw" / file
@@ -45,11 +45,10 @@ def load_idx(name: str, data_dir: Path) -> Dataset:
 
 
 def load_cifar(name: str, data_dir: Path) -> Dataset:
-    """torchvision's "CIFAR10" or "CIFAR100", whose pickles it opens only if their sums match."""
-    with _fetching(name, data_dir):
-        train, test = (
-            _torchvision(name)(data_dir, train=train, download=True) for train in (True, False)
-        )
+    """torchvision's "CIFAR10" or "CIFAR100", whose pickles it opens only if checksums match."""
+    with _download_errors(name, data_dir):
+        train = _torchvision(name)(data_dir, train=True, download=True)
+        test = _torchvision(name)(data_dir, train=False, download=True)
     train_x, test_x = (np.ascontiguousarray(s.data.transpose(0, 3, 1, 2)) for s in (train, test))
     return Dataset(train_x, train.targets, test_x, test.targets)
 
@@ -67,11 +66,9 @@ def load_cifar_jpeg(data_dir: Path) -> Dataset:
 
 
 def load_svhn(data_dir: Path) -> Dataset:
-    with _fetching("SVHN", data_dir):
-        train, test = (
-            _torchvision("SVHN")(data_dir, split=split, download=True)
-            for split in ("train", "test")
-        )
+    with _download_errors("SVHN", data_dir):
+        train = _torchvision("SVHN")(data_dir, split="train", download=True)
+        test = _torchvision("SVHN")(data_dir, split="test", download=True)
     train_x, test_x = (np.ascontiguousarray(s.data) for s in (train, test))
     return Dataset(train_x, train.labels, test_x, test.labels)
 
@@ -83,7 +80,7 @@ def _torchvision(name: str) -> Any:
 
 
 @contextmanager
-def _fetching(name: str, place: Path) -> Iterator[None]:
+def _download_errors(name: str, folder: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError, HTTPException) as error:
@@ -97,18 +94,17 @@ def _download_idx(name: str, path: Path) -> None:
     from torchvision.datasets.utils import download_url
 
     source = _torchvision(name)
-    # Only a whole, checked file gets the real name.
+    # The file is renamed only once it is complete and its checksum matches.
     partial, checksum = path.with_suffix(".part"), dict(source.resources)[path.name]
-    with _fetching(path.name, path.parent):
+    with _download_errors(path.name, path.parent):
         for mirror in source.mirrors:
             try:
                 download_url(mirror + path.name, path.parent, partial.name, checksum)
-            except (OSError, RuntimeError, HTTPException):
+                break
+            except OSError, RuntimeError, HTTPException:
                 if mirror == source.mirrors[-1]:
                     raise
-            else:
-                partial.replace(path)
-                return
+        partial.replace(path)
 
 
 def _read_idx(path: Path) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The streams on which clustering is learnt and judged."""
+"""The streams on which clusterers are trained and evaluated."""
 
 from functools import lru_cache
 
@@ -12,9 +12,9 @@ from dendsom_avalanche.errors import InputError
 
 REGIMES = ("regular", "batch", "drift")
 RECOVERY_SAMPLES = 100
-"""Under drift, a new class is first judged after this many of its samples."""
+"""Under drift, a new class is first evaluated after this many of its samples."""
 
-_SPARSE_BELOW = 0.25
+_MAX_SPARSE_DENSITY = 0.25
 
 
 def regime_stream(
@@ -22,24 +22,28 @@ def regime_stream(
 ) -> Stream:
     """Cut all samples into groups: one ("regular"), random ones ("batch"), or classes ("drift").
 
-    A group is learnt as `epochs` copies shuffled together, and is its own test. Labels only judge.
+    Training shuffles `epochs` copies of a group together, and testing uses the same group. Labels
+    are used only for evaluation.
     """
-    pool = _pooled(dataset)
+    samples = _all_samples(dataset)
     if regime == "regular":
-        groups = [pool]
+        groups = [samples]
     elif regime == "batch":
-        if batches > len(pool):
+        if batches > len(samples):
             raise InputError(f"cannot cut {len(pool)} samples into {batches} batches")
-        groups = [pool[rows] for rows in np.array_split(random.permutation(len(pool)), batches)]
+        groups = [
+            samples[indices]
+            for indices in np.array_split(random.permutation(len(samples)), batches)
+        ]
     else:
-        groups = [pool[pool.y == label] for label in random.permutation(len(dataset.classes))]
-    lessons = [group[random.permutation(epochs * len(group)) % len(group)] for group in groups]
-    return Stream(lessons, groups)
+        groups = [samples[samples.y == label] for label in random.permutation(len(dataset.classes))]
+    train = [group[random.permutation(epochs * len(group)) % len(group)] for group in groups]
+    return Stream(train, groups)
 
 
-@lru_cache(maxsize=1)  # One object for all seeds, so that its distances are found once.
-def _pooled(dataset: Dataset) -> Part:
+@lru_cache(maxsize=1)  # One object for all seeds, so pairwise distances are computed once.
+def _all_samples(dataset: Dataset) -> Part:
     y = np.concatenate([dataset.train_y, dataset.test_y])
     x = as_floats(np.concatenate([dataset.train_x, dataset.test_x]).reshape(len(y), -1))
-    mostly_zero = np.count_nonzero(x) < _SPARSE_BELOW * x.size
+    mostly_zero = np.count_nonzero(x) < _MAX_SPARSE_DENSITY * x.size
     return Part(sparse.csr_array(x) if mostly_zero else x, y, np.zeros_like(y))

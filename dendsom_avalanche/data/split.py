@@ -1,7 +1,6 @@
 """The Split protocol: each task brings classes that no earlier task had."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,38 +15,39 @@ def split(
     random: np.random.Generator,
     *,
     tasks: int,
-    class_order: str | Sequence[Any] = "fixed",
+    class_order: str | Sequence[object] = "fixed",
 ) -> Stream:
-    """Deal the classes into tasks; if they do not divide evenly, the first tasks get one more.
+    """Divide the classes among tasks. If they do not divide evenly, the first tasks get one more.
 
-    In the "task" scenario a method is told the task and names the class. In "domain" it names
-    the class's position within its task, and in "class" the class, without being told the task.
+    In the "task" and "class" scenarios the target is the class, and only "task" gives task labels.
+    In "domain" the target is the class's position within its task.
     `class_order` is "fixed" (sorted), "shuffled", or a list of all the dataset's labels.
     """
     if not 1 <= tasks <= len(dataset.classes):
         raise InputError(f"cannot split {len(dataset.classes)} classes into {tasks} tasks")
     class_random, sample_random = random.spawn(2)
-    groups = np.array_split(_order(dataset, class_order, class_random), tasks)
-    _check_tested(dataset, groups)
-    answers = np.arange(len(dataset.classes))
+    groups = np.array_split(_class_order(dataset, class_order, class_random), tasks)
+    _check_test_samples(dataset, groups)
+    targets = np.arange(len(dataset.classes))
     if scenario == "domain":
         for classes in groups:
-            answers[classes] = np.arange(len(classes))
+            targets[classes] = np.arange(len(classes))
 
     def part(x: np.ndarray, y: np.ndarray, task: int, shuffle: bool) -> Part:
-        rows = np.flatnonzero(np.isin(y, groups[task]))
+        indices = np.flatnonzero(np.isin(y, groups[task]))
         if shuffle:
-            sample_random.shuffle(rows)
-        return Part(x, answers[y[rows]], np.full(len(rows), task * (scenario == "task")), rows)
+            sample_random.shuffle(indices)
+        task_label = task if scenario == "task" else 0
+        return Part(x, targets[y[indices]], np.full(len(indices), task_label), indices)
 
     return Stream(
-        train=[part(dataset.train_x, dataset.train_y, task, True) for task in range(tasks)],
-        test=[part(dataset.test_x, dataset.test_y, task, False) for task in range(tasks)],
+        train=[part(dataset.train_x, dataset.train_y, task, shuffle=True) for task in range(tasks)],
+        test=[part(dataset.test_x, dataset.test_y, task, shuffle=False) for task in range(tasks)],
         keeps_classes=scenario != "domain",
     )
 
 
-def _check_tested(dataset: Dataset, groups: list[np.ndarray]) -> None:
+def _check_test_samples(dataset: Dataset, groups: list[np.ndarray]) -> None:
     is_tested = np.bincount(dataset.test_y, minlength=len(dataset.classes)) > 0
     for task, classes in enumerate(groups, 1):
         if not is_tested[classes].any():
@@ -59,7 +59,9 @@ def _check_tested(dataset: Dataset, groups: list[np.ndarray]) -> None:
             )
 
 
-def _order(dataset: Dataset, order: str | Sequence[Any], random: np.random.Generator) -> np.ndarray:
+def _class_order(
+    dataset: Dataset, order: str | Sequence[object], random: np.random.Generator
+) -> np.ndarray:
     labels = dataset.classes.tolist()
     if order == "fixed":
         return np.arange(len(labels))
@@ -68,7 +70,7 @@ def _order(dataset: Dataset, order: str | Sequence[Any], random: np.random.Gener
     if dataset.classes.dtype.kind == "U":  # Text such as 1 and 01 may look like numbers.
         order = list(map(str, order))
     else:
-        order = [int(name) if str(name).lstrip("-").isdecimal() else name for name in order]
+        order = [int(str(name)) if str(name).lstrip("-").isdecimal() else name for name in order]
     if len(order) != len(labels) or set(order) != set(labels):
         raise InputError(f"class_order must be 'fixed', 'shuffled' or an order of {labels}")
     return np.array([labels.index(label) for label in order])

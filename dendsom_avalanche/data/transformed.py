@@ -1,4 +1,4 @@
-"""The Permuted and Rotated protocols: each task has all classes, seen in another way."""
+"""The Permuted and Rotated protocols: each task has all classes, under its own transform."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -10,7 +10,7 @@ from dendsom_avalanche.data.dataset import Dataset
 from dendsom_avalanche.data.stream import Part, Stream
 from dendsom_avalanche.errors import InputError
 
-MOST_BYTES = 1 << 33
+_MAX_BYTES = 1 << 33
 
 
 def permuted(
@@ -21,12 +21,12 @@ def permuted(
     tasks: int,
     disjoint: bool = False,
 ) -> Stream:
-    """Each task, the first too, shuffles the pixels or features in its own fixed way."""
+    """Each task, including the first, applies its own permutation of the pixels or features."""
     shape = dataset.train_x.shape
-    places = int(np.prod(shape[2:])) if len(shape) == 4 else shape[1]
+    size = int(np.prod(shape[2:])) if len(shape) == 4 else shape[1]
     order_random, sample_random = random.spawn(2)
-    views = (partial(_permute, order=order_random.permutation(places)) for _ in range(tasks))
-    return _stream(dataset, scenario, sample_random, views, tasks, disjoint)
+    transforms = (partial(_permute, order=order_random.permutation(size)) for _ in range(tasks))
+    return _stream(dataset, scenario, sample_random, transforms, tasks, disjoint)
 
 
 def rotated(
@@ -38,33 +38,31 @@ def rotated(
     span: float,
     disjoint: bool = False,
 ) -> Stream:
-    """Task t, counted from 0, turns the images anticlockwise by t x `span` / `tasks` degrees."""
+    """Task t, counted from 0, rotates images anticlockwise by t * span / tasks degrees."""
     if dataset.train_x.ndim != 4:
         raise InputError("the rotated protocol needs images, and the samples are rows of features")
-    views = (partial(rotate, degrees=task * span / tasks) for task in range(tasks))
-    return _stream(dataset, scenario, random, views, tasks, disjoint)
+    transforms = (partial(rotate, degrees=task * span / tasks) for task in range(tasks))
+    return _stream(dataset, scenario, random, transforms, tasks, disjoint)
 
 
 def rotate(images: np.ndarray, degrees: float) -> np.ndarray:
-    """Bilinear, about the centre, with 0 beyond the edges. SciPy's turns one image at a time."""
+    """Rotate a batch bilinearly about the centre, padding with 0. SciPy loops over images."""
     sides = np.array(images.shape[-2:])
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     centre = (sides - 1) / 2
-    sources = (np.indices(images.shape[-2:]).reshape(2, -1).T - centre) @ [
-        [cos, -sin],
-        [sin, cos],
-    ] + centre
+    grid = np.indices(images.shape[-2:]).reshape(2, -1).T
+    sources = (grid - centre) @ [[cos, -sin], [sin, cos]] + centre
     planes = images.reshape(-1, sides.prod())
-    turned = np.zeros(planes.shape, np.float32)
+    output = np.zeros(planes.shape, np.float32)
     for corner in product((0, 1), repeat=2):
         pixels = np.floor(sources).astype(int) + corner
         inside = ((pixels >= 0) & (pixels < sides)).all(axis=1)
-        weights = (inside * (1 - abs(sources - pixels)).prod(axis=1)).astype(np.float32)
-        turned += planes.take(np.ravel_multi_index(pixels.T, sides, mode="clip"), axis=1) * weights
+        weights = np.where(inside, (1 - abs(sources - pixels)).prod(axis=1), 0).astype(np.float32)
+        output += planes.take(np.ravel_multi_index(pixels.T, sides, mode="clip"), axis=1) * weights
     if images.dtype == np.uint8:
-        return turned.round().astype(np.uint8).reshape(images.shape)
-    # Rounding must not carry a value past those that it was made from.
-    return turned.clip(min(planes.min(), 0), max(planes.max(), 0)).reshape(images.shape)
+        return output.round().astype(np.uint8).reshape(images.shape)
+    # Rounding errors must not take values outside the input's range.
+    return output.clip(min(planes.min(), 0), max(planes.max(), 0)).reshape(images.shape)
 
 
 def _permute(samples: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -75,40 +73,44 @@ def _stream(
     dataset: Dataset,
     scenario: str,
     random: np.random.Generator,
-    views: Iterable[Callable[[np.ndarray], np.ndarray]],
+    transforms: Iterable[Callable[[np.ndarray], np.ndarray]],
     tasks: int,
     disjoint: bool,
 ) -> Stream:
-    """In "domain" the answer is the class. Otherwise each task's classes count as new ones."""
+    """In "domain" the target is the class. Otherwise each task's classes get new targets."""
     if disjoint:
-        train_rows, test_rows = (_deal(y, tasks, random) for y in (dataset.train_y, dataset.test_y))
+        train_indices, test_indices = (
+            _stratified_folds(y, tasks, random) for y in (dataset.train_y, dataset.test_y)
+        )
     else:
         _check_copies(dataset, tasks)
-        train_rows = [random.permutation(len(dataset.train_y)) for _ in range(tasks)]
-        test_rows = [np.arange(len(dataset.test_y))] * tasks
+        train_indices = [random.permutation(len(dataset.train_y)) for _ in range(tasks)]
+        test_indices = [np.arange(len(dataset.test_y))] * tasks
     train, test = [], []
-    for task, view in enumerate(views):
-        first = 0 if scenario == "domain" else task * len(dataset.classes)
-        told = task * (scenario == "task")
-        x, y = dataset.train_x[train_rows[task]], dataset.train_y[train_rows[task]]
-        train.append(Part(view(x), first + y, np.full(len(y), told)))
-        x, y = dataset.test_x[test_rows[task]], dataset.test_y[test_rows[task]]
-        test.append(Part(view(x), first + y, np.full(len(y), told)))
+    for task, transform in enumerate(transforms):
+        offset = 0 if scenario == "domain" else task * len(dataset.classes)
+        task_label = task if scenario == "task" else 0
+        x, y = dataset.train_x[train_indices[task]], dataset.train_y[train_indices[task]]
+        train.append(Part(transform(x), offset + y, np.full(len(y), task_label)))
+        x, y = dataset.test_x[test_indices[task]], dataset.test_y[test_indices[task]]
+        test.append(Part(transform(x), offset + y, np.full(len(y), task_label)))
     return Stream(train, test, keeps_classes=scenario == "domain")
 
 
 def _check_copies(dataset: Dataset, tasks: int) -> None:
     size = tasks * (dataset.train_x.nbytes + dataset.test_x.nbytes)
-    if size > MOST_BYTES:
+    if size > _MAX_BYTES:
         raise InputError(
             f"{tasks:,} copies of the data take {size:,} bytes, beyond the limit of {MOST_BYTES:,}"
         )
 
 
-def _deal(labels: np.ndarray, tasks: int, random: np.random.Generator) -> list[np.ndarray]:
-    """Each task's rows, shuffled. The tasks get equal shares of each class."""
-    if (fewest := np.unique(labels, return_counts=True)[1].min()) < tasks:
+def _stratified_folds(
+    labels: np.ndarray, tasks: int, random: np.random.Generator
+) -> list[np.ndarray]:
+    """Return each task's shuffled indices. The tasks get equal shares of each class."""
+    if (smallest := np.unique(labels, return_counts=True)[1].min()) < tasks:
         raise InputError(f"{tasks:,} disjoint tasks cannot share a class of {fewest:,} samples")
-    rows = random.permutation(len(labels))
-    rows = rows[labels[rows].argsort(kind="stable")]
-    return [random.permutation(rows[task::tasks]) for task in range(tasks)]
+    indices = random.permutation(len(labels))
+    indices = indices[labels[indices].argsort(kind="stable")]
+    return [random.permutation(indices[task::tasks]) for task in range(tasks)]

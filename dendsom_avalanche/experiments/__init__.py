@@ -1,1 +1,1 @@
-"""What one run does. The harness alone times and scores."""
+"""Trains, times and scores one run. Methods never time or score themselves."""

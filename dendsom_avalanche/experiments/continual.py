@@ -1,4 +1,4 @@
-"""Train a strategy on a stream, and test it on every task after each part."""
+"""Trains a strategy on a stream, and evaluates it on every task after each experience."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -6,16 +6,28 @@ from typing import Any
 
 import numpy as np
 import torch
+from avalanche.benchmarks import CLScenario, DatasetExperience
 from avalanche.core import SupervisedPlugin
+from avalanche.training.templates import SupervisedTemplate
 
 from dendsom_avalanche.experiments.evaluation import label_mask, predict
 from dendsom_avalanche.experiments.footprint import Footprint
-from dendsom_avalanche.experiments.isolation import repeatable, start_gpu
+from dendsom_avalanche.experiments.isolation import repeatable, warm_up_gpu
 from dendsom_avalanche.learners.archive import is_savable
 from dendsom_avalanche.metrics.continual import Evaluation, final_accuracy
 from dendsom_avalanche.records import Result
 from dendsom_avalanche.registry import Context, InputError, Method, Metric, Parameters, Stream
 from dendsom_avalanche.strategies import make_benchmark
+
+
+def run_each(
+    methods: Sequence[tuple[Method, Parameters]],
+    stream: Stream,
+    context: Context,
+    metrics: Sequence[Metric],
+    save: Callable[[Any], None] | None,
+) -> list[Result]:
+    return [run_continual(*method, stream, context, metrics, save) for method in methods]
 
 
 def run_continual(
@@ -31,18 +43,18 @@ def run_continual(
         stream = stream.joined(np.random.default_rng(context.seed))
     benchmark, labels = make_benchmark(stream), [part.y for part in stream.test]
     rows, reads, train_seconds, test_seconds = [], 0, 0.0, 0.0
-    # Tests do not change a strategy, so those that no metric reads can be left out.
+    # Final accuracy needs only the last evaluation, and skipping the others changes no result.
     only_last = [metric.compute for metric in metrics] == [final_accuracy]
     if context.device == "cuda":
-        start_gpu()
+        warm_up_gpu()
     with repeatable(context.seed, context.device):
         strategy = method.build(parameters, context)
-        for number, experience in enumerate(benchmark.train_stream, 1):
+        for n_trained, experience in enumerate(benchmark.train_stream, 1):
             start = _now(context.device)
             reads += _train(strategy, experience)
             trained = _now(context.device)
-            if number == len(stream.train) or not only_last:
-                predictions = _test(strategy, benchmark, stream, number, context.device)
+            if n_trained == len(stream.train) or not only_last:
+                predictions = _evaluate(strategy, benchmark, stream, n_trained, context.device)
                 rows.append(list(map(_accuracy, predictions, labels)))
             train_seconds += trained - start
             test_seconds += _now(context.device) - trained
@@ -73,8 +85,8 @@ def run_continual(
     )
 
 
-def _train(strategy: Any, experience: Any) -> int:
-    """Return how many of its samples were read to learn it. Later reads count as storage."""
+def _train(strategy: SupervisedTemplate, experience: DatasetExperience) -> int:
+    """Train on an experience, and return how many samples were read from it for training."""
     evaluations = _EvaluationReads(experience.source)
     strategy.plugins.append(evaluations)
     strategy.train(experience)
@@ -89,22 +101,22 @@ class _EvaluationReads(SupervisedPlugin):
         super().__init__()
         self._source, self.reads = source, 0
 
-    def before_eval(self, strategy: Any, **kwargs: Any) -> None:
+    def before_eval(self, strategy: SupervisedTemplate, **kwargs: Any) -> None:
         self.reads -= self._source.reads
 
-    def after_eval(self, strategy: Any, **kwargs: Any) -> None:
+    def after_eval(self, strategy: SupervisedTemplate, **kwargs: Any) -> None:
         self.reads += self._source.reads
 
 
-def _test(
-    strategy: Any, benchmark: Any, stream: Stream, learnt: int, device: str
+def _evaluate(
+    strategy: SupervisedTemplate, benchmark: CLScenario, stream: Stream, n_trained: int, device: str
 ) -> list[np.ndarray]:
-    """Each task's predictions. A task whose labels are all masked is not run, and gets -1s."""
-    mask = label_mask(stream.train[:learnt], [*stream.train[learnt:], *stream.test])
+    """Return each task's predictions. A task whose labels are all masked is skipped, with -1s."""
+    mask = label_mask(stream.train[:n_trained], [*stream.train[n_trained:], *stream.test])
     tasks = [task for task, part in enumerate(stream.test) if mask[part.task, part.y].any()]
     tests = [(benchmark.test_stream[task], stream.test[task]) for task in tasks]
-    found = dict(zip(tasks, predict(strategy, tests, mask, device), strict=True))
-    return [found.get(task, np.full(len(part), -1)) for task, part in enumerate(stream.test)]
+    predictions = dict(zip(tasks, predict(strategy, tests, mask, device), strict=True))
+    return [predictions.get(task, np.full(len(part), -1)) for task, part in enumerate(stream.test)]
 
 
 def _accuracy(predictions: np.ndarray, labels: np.ndarray) -> float:
@@ -112,11 +124,11 @@ def _accuracy(predictions: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _save(learner: Any, save: Callable[[Any], None] | None) -> bool:
-    """Return whether it can be saved."""
+    """Save the learner if asked, and return whether it can be saved."""
     try:
         if save and is_savable(learner):
             save(learner)
-    except InputError:  # It holds a plugin's own class.
+    except InputError:  # It contains an object of a plugin's class, which cannot be saved.
         return False
     return is_savable(learner)
 

@@ -7,20 +7,20 @@ from contextlib import contextmanager, nullcontext, redirect_stdout
 import torch
 from threadpoolctl import threadpool_limits
 
-from dendsom_avalanche.experiments.randomness import own_generators
+from dendsom_avalanche.experiments.randomness import fork_global_rngs
 
 
 @contextmanager
-def preserved_randomness(device: str, seed: int | None = None) -> Iterator[None]:
-    """Undo any draws on the global generators. Even Avalanche's evaluation makes some."""
+def fork_rngs(device: str, seed: int | None = None) -> Iterator[None]:
+    """Restore the global generators of Python, NumPy and torch on exit."""
     gpus = [torch.cuda.current_device()] if device == "cuda" else []
-    with own_generators(seed), torch.random.fork_rng(devices=gpus):
+    with fork_global_rngs(seed), torch.random.fork_rng(devices=gpus):
         yield
 
 
 @contextmanager
-def _exact_gpu() -> Iterator[None]:
-    """cuDNN would choose algorithms that vary between runs, and round to TF32's ten bits."""
+def _deterministic_gpu() -> Iterator[None]:
+    """Use deterministic cuDNN algorithms, and full float32 precision instead of TF32."""
     precision = torch.get_float32_matmul_precision()
     torch.set_float32_matmul_precision("highest")
     try:
@@ -32,9 +32,9 @@ def _exact_gpu() -> Iterator[None]:
         torch.set_float32_matmul_precision(precision)
 
 
-def start_gpu() -> None:
-    """Open the card and load cuBLAS, cuDNN and autograd, which take seconds at their first use."""
-    with preserved_randomness("cuda"), _exact_gpu():
+def warm_up_gpu() -> None:
+    """Initialise CUDA, cuBLAS, cuDNN and autograd, which take seconds on first use."""
+    with fork_rngs("cuda"), _deterministic_gpu():
         layers = torch.nn.Conv2d(1, 1, 3), torch.nn.Flatten(), torch.nn.Linear(4, 2)
         model = torch.nn.Sequential(*layers).cuda()
         model(torch.ones(2, 1, 4, 4, device="cuda")).sum().backward()
@@ -44,16 +44,16 @@ def start_gpu() -> None:
 
 @contextmanager
 def repeatable(seed: int, device: str) -> Iterator[None]:
-    """Seed the global generators, and use one thread, since sums round by their number.
+    """Seed the global generators, and use one thread, since rounding depends on the thread count.
 
-    Avalanche's default logger would scroll the table away, so printing is dropped.
+    Standard output is discarded, because Avalanche's default logger prints at every step.
     """
     threads = torch.get_num_threads()
     try:
         with (
-            preserved_randomness(device, seed),
+            fork_rngs(device, seed),
             threadpool_limits(1),
-            _exact_gpu() if device == "cuda" else nullcontext(),
+            _deterministic_gpu() if device == "cuda" else nullcontext(),
             redirect_stdout(io.StringIO()),
         ):
             torch.set_num_threads(1)

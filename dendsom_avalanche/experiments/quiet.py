@@ -1,4 +1,4 @@
-"""Drops Avalanche's warnings about its own internals. It resets filters, so none would hold."""
+"""Hides Avalanche's warnings about its internals. A filter would not work: it resets them."""
 
 import warnings
 from collections.abc import Iterator

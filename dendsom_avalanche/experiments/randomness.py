@@ -1,4 +1,4 @@
-"""Python's and NumPy's global generators, which methods may draw on without saying so."""
+"""Python's and NumPy's global generators, which methods and libraries may use."""
 
 import random
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ import numpy as np
 
 
 @contextmanager
-def own_generators(seed: int | None = None) -> Iterator[None]:
-    """Undo all draws afterwards. With a seed, also start from it."""
+def fork_global_rngs(seed: int | None = None) -> Iterator[None]:
+    """Restore both generators on exit, as `torch.random.fork_rng` does. Seed them if asked."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     if seed is not None:
         random.seed(seed)

@@ -1,4 +1,4 @@
-"""Arrays in, arrays out: the numerical back ends, behind one interface."""
+"""The numerical back ends, behind one interface. They take and return arrays."""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
@@ -34,48 +34,48 @@ Model = TypeVar("Model", Maps, Network)
 
 
 def create_maps(weights: np.ndarray, layout: Layout, device: str) -> Maps:
-    """Hand weights of shape (maps, units, inputs) to the device's back end."""
+    """Create maps on a device, from weights of shape (maps, units, inputs)."""
     from dendsom_avalanche.kernels.cpu import maps
 
     return on_device(maps.Maps(weights, layout), device)
 
 
 def create_network(weights: np.ndarray, layout: NetworkLayout, device: str) -> Network:
-    """Hand weights of shape (units, inputs) to the device's back end."""
+    """Create a dynamic network on a device, from weights of shape (units, inputs)."""
     from dendsom_avalanche.kernels.cpu import network
 
     return on_device(network.Network(weights, layout), device)
 
 
 def restore_maps(state: dict[str, np.ndarray], layout: Layout) -> Maps:
-    """From what `Maps.state` gave, on the CPU."""
+    """Rebuild maps on the CPU from the result of `Maps.state`."""
     from dendsom_avalanche.kernels.cpu import maps
 
-    return maps.Maps.restored(state, layout)
+    return maps.Maps.from_state(state, layout)
 
 
 def restore_network(state: dict[str, np.ndarray], layout: NetworkLayout) -> Network:
-    """From what `Network.state` gave, on the CPU."""
+    """Rebuild a network on the CPU from the result of `Network.state`."""
     from dendsom_avalanche.kernels.cpu import network
 
-    return network.Network.restored(state, layout)
+    return network.Network.from_state(state, layout)
 
 
-def on_device(model: Model, device: str) -> Model:
-    """The model itself if it is there already, and otherwise its successor there."""
+def on_device[Model: (Maps, Network)](model: Model, device: str) -> Model:
+    """Return the model on a device. If it had to move, the original must no longer be used."""
     if model.device == resolve_device(device):
         return model
     from dendsom_avalanche.kernels.cuda import maps, network
 
-    moving: Any = model
+    source: Any = model
     if model.device == "cuda":
-        return moving.to_cpu()
-    successor: Any = maps.Maps if isinstance(moving.layout, Layout) else network.Network
-    return successor(moving)
+        return source.to_cpu()
+    cuda_class: Any = maps.Maps if isinstance(source.layout, Layout) else network.Network
+    return cuda_class(source)
 
 
 def training_together(device: str) -> AbstractContextManager[None]:
-    """On a GPU, the networks that are trained inside share their launches, at the end."""
+    """On a GPU, defer the training of networks to the end of the block, and batch the launches."""
     if device != "cuda":
         return nullcontext()
     from dendsom_avalanche.kernels.cuda import network

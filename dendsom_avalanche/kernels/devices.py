@@ -1,13 +1,17 @@
-"""Which device does the work, and arrays that live on one."""
+"""Device selection, and moving arrays between NumPy and CuPy."""
 
 import warnings
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from dendsom_avalanche.errors import InputError, one_line, unknown
+
+type Array = Any
+"""A NumPy or a CuPy array. CuPy is optional, so its type cannot be imported."""
 
 DEVICES = ("auto", "cpu", "cuda")
 NO_CUPY = "CuPy is not installed (pip install cupy-cuda13x, or cupy-cuda12x for CUDA 12)"
@@ -15,7 +19,7 @@ NO_CUPY = "CuPy is not installed (pip install cupy-cuda13x, or cupy-cuda12x for 
 _DLPACK_CUDA = (2, 13)  # Device memory and managed memory.
 
 
-def cupy() -> Any:
+def cupy() -> ModuleType:
     return import_module("cupy")
 
 
@@ -32,7 +36,7 @@ def why_no_cupy() -> str | None:
 
 
 def why_no_gpu() -> str | None:
-    """Why the kernels cannot be used on CuPy's current card."""
+    """Return why the kernels cannot run on CuPy's current GPU, or None if they can."""
     return why_no_cupy() or _fault_of_card(cupy().cuda.Device().id)
 
 
@@ -41,7 +45,7 @@ def _fault_of_card(card: int) -> str | None:
     from dendsom_avalanche.kernels.cuda import self_test
 
     try:
-        cupy().arange(2).get()  # It compiles a kernel, which shows a missing NVRTC or an old card.
+        cupy().arange(2).get()  # Compiles a kernel, so it fails without NVRTC or on an old GPU.
         difference = self_test.first_difference()
     except Exception as error:
         return f"CuPy does not work ({one_line(error)})"
@@ -49,20 +53,20 @@ def _fault_of_card(card: int) -> str | None:
 
 
 def resolve_device(device: str) -> str:
-    """The kind of device that will do the work: "cpu" or "cuda"."""
-    obstacle = None if device == "cpu" else why_no_gpu()
-    if obstacle and device == "auto" and not why_no_cupy():  # There is a card, so this is news.
-        warnings.warn(f"Using the CPU: {obstacle}.", RuntimeWarning, stacklevel=1)
-    return choose_device(device, obstacle)
+    """Return "cpu" or "cuda" for a `device` parameter, which may also be "auto"."""
+    gpu_error = None if device == "cpu" else why_no_gpu()
+    if gpu_error and device == "auto" and not why_no_cupy():  # A GPU exists but is unusable.
+        warnings.warn(f"Using the CPU: {reason}.", RuntimeWarning, stacklevel=1)
+    return choose_device(device, gpu_error)
 
 
-def choose_device(device: str, obstacle: str | None) -> str:
-    """As `resolve_device`, given what stands in the way of a GPU."""
+def choose_device(device: str, gpu_error: str | None) -> str:
+    """As `resolve_device`, given the reason why no GPU can be used, or None if one can."""
     if device not in DEVICES:
         raise unknown("device", device, DEVICES)
-    if device == "cuda" and obstacle:
-        raise InputError(f"cannot use the device 'cuda': {obstacle}; or choose 'cpu' or 'auto'")
-    return "cpu" if device == "cpu" or obstacle else "cuda"
+    if device == "cuda" and gpu_error:
+        raise InputError(f"cannot use the device 'cuda': {reason}; or choose 'cpu' or 'auto'")
+    return "cpu" if device == "cpu" or gpu_error else "cuda"
 
 
 def gpu_name() -> str | None:
@@ -75,22 +79,23 @@ def is_on_gpu(array: Any) -> bool:
     return hasattr(array, "__dlpack_device__") and array.__dlpack_device__()[0] in _DLPACK_CUDA
 
 
-def namespace(array: Any) -> Any:
+def namespace(array: Array) -> ModuleType:
+    """Return the module that the array belongs to: NumPy or CuPy."""
     return cupy() if is_on_gpu(array) else np
 
 
-def borrow(array: Any) -> Any:
-    """Any library's GPU array as CuPy's, without a copy.
+def borrow(array: Any) -> Array:
+    """Return any library's GPU array as a CuPy array, without a copy.
 
-    CuPy gets the array and not a capsule, so its stream waits for the one that fills the array.
+    Passing the array, not a DLPack capsule, makes CuPy's stream wait for the producer's stream.
     """
     if reason := why_no_cupy():
         raise InputError(f"an array is on a GPU, but {reason}")
     return cupy().from_dlpack(array.detach() if hasattr(array, "detach") else array)
 
 
-def check_card(array: Any) -> None:
-    """Kernels run on CuPy's current GPU, and it would copy from another without waiting."""
+def check_card(array: Array) -> None:
+    """Require CuPy's current GPU, because CuPy copies from another without synchronising."""
     if array.device.id != (current := cupy().cuda.Device().id):
         raise InputError(f"an array is on GPU {array.device.id}, but CuPy is using GPU {current}")
 
@@ -98,10 +103,10 @@ def check_card(array: Any) -> None:
 def to_host(array: Any) -> Any:
     if not is_on_gpu(array):
         return array
-    # A torch tensor can come home without CuPy.
+    # A torch tensor can be copied to the host without CuPy.
     return array.numpy(force=True) if hasattr(array, "numpy") else borrow(array).get()
 
 
-def move_to(xp: Any, array: Any) -> Any:
-    """The array as NumPy's or CuPy's, whichever `xp` is."""
+def move_to(xp: ModuleType, array: Array) -> Array:
+    """Return the array as an array of `xp`, which is NumPy or CuPy."""
     return to_host(array) if xp is np else xp.asarray(array)

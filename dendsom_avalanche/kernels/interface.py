@@ -1,11 +1,11 @@
-"""What a learner asks of a back end. Validation, schedules and read-outs stay with the learner."""
+"""The interface that the CPU and CUDA back ends implement, and the types that it uses."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-Samples: TypeAlias = Any
+type Samples = Any
 """One row per sample: a C-ordered uint8 or float32 array, or a canonical float32 CSR matrix.
 
 For the CUDA back end the array may be CuPy's. Results are always NumPy's.
@@ -27,8 +27,8 @@ class Fields:
     stride: tuple[int, int]
 
     @classmethod
-    def whole(cls, n_features: int) -> "Fields":
-        """One field that is the whole sample."""
+    def whole(cls, n_features: int) -> Self:
+        """Return a single field that covers the whole sample."""
         return cls((1, 1, n_features), (1, n_features), (1, 1))
 
     @property
@@ -56,7 +56,7 @@ class Fields:
 
 @dataclass(frozen=True)
 class Layout:
-    """How maps are wired to an image: one map per field, or one `shared` by all fields."""
+    """The shapes and metric of a set of maps: one map per field, or one `shared` by all fields."""
 
     fields: Fields
     map_shape: tuple[int, int]
@@ -82,22 +82,22 @@ class Maps(Protocol):
     device: str
 
     def weights(self) -> np.ndarray:
-        """A float32 copy, of shape (maps, units, inputs)."""
+        """Return a float32 copy, of shape (maps, units, inputs)."""
 
     def state(self) -> dict[str, np.ndarray]:
-        """All that `restore_maps` needs to carry on without a bit of difference."""
+        """Return the arrays from which `restore_maps` rebuilds the maps exactly."""
 
     def train(
-        self, samples: Samples, rates: np.ndarray, radii: np.ndarray, threads: int
+        self, samples: Samples, learning_rates: np.ndarray, radii: np.ndarray, threads: int
     ) -> np.ndarray:
-        """Learn the samples in order, each at its own rate and radius, and return the winners."""
+        """Train on the samples in order, with a learning rate and radius each. Return winners."""
 
     def search(self, samples: Samples, threads: int) -> np.ndarray:
-        """Return the winners and change nothing."""
+        """Return the winners, without training."""
 
 
 class Growth(NamedTuple):
-    """The rules of a growing neural gas."""
+    """The hyperparameters of a growing neural gas; see `DynamicGNG`."""
 
     insert_every: int
     max_age: int
@@ -108,7 +108,7 @@ class Growth(NamedTuple):
 
 @dataclass(frozen=True)
 class NetworkLayout:
-    """A network whose rate follows its error: a grid of units, or with `growth` a neural gas."""
+    """The shape of a dynamic network: a grid of units, or with `growth` a neural gas."""
 
     map_shape: tuple[int, int]
     inputs: int
@@ -122,9 +122,9 @@ class NetworkLayout:
 
 
 class Law(NamedTuple):
-    """A sample's rate is `gain * (median error) ** power`, limited to [least, most].
+    """A sample's learning rate is `gain * (median error) ** power`, clipped to [least, most].
 
-    Its neighbourhood's radius is `width * rate`. `gains` and `widths` have one value a sample.
+    Its neighbourhood radius is `width` times that. `gains` and `widths` have one value per sample.
     """
 
     gains: np.ndarray
@@ -135,14 +135,14 @@ class Law(NamedTuple):
 
 
 class Steps(NamedTuple):
-    """For each sample learnt: its winner, its distance from it beforehand, and its rate."""
+    """For each training sample: its winner, its distance before the update, its learning rate."""
 
     winners: np.ndarray
     errors: np.ndarray
     rates: np.ndarray
 
     @classmethod
-    def empty(cls, count: int) -> "Steps":
+    def empty(cls, count: int) -> Self:
         return cls(np.empty(count, np.int32), *np.empty((2, count), np.float32))
 
 
@@ -154,26 +154,26 @@ class Matches(NamedTuple):
     distances: np.ndarray
 
     @classmethod
-    def empty(cls, count: int) -> "Matches":
+    def empty(cls, count: int) -> Self:
         return cls(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count))
 
 
 class Network(Protocol):
-    """A back end's working copy of a network. It promises what `Maps` does."""
+    """A back end's working copy of a dynamic network, with the same guarantees as `Maps`."""
 
     device: str
 
     def weights(self) -> np.ndarray:
-        """A float32 copy, of shape (units, inputs). The rows of a gas's empty slots are NaN."""
+        """Return a float32 copy, of shape (units, inputs). A gas's unused units are NaN."""
 
     def state(self) -> dict[str, np.ndarray]:
-        """As for `Maps`."""
+        """Return the arrays from which `restore_network` rebuilds the network exactly."""
 
     def graph(self) -> tuple[np.ndarray, np.ndarray]:
-        """A gas's remaining life of each edge, and accumulated error of each unit."""
+        """Return a gas's remaining lifetime of each edge, and accumulated error of each unit."""
 
     def train(self, samples: Samples, law: Law) -> Steps:
-        """Learn the samples in order."""
+        """Train on the samples in order."""
 
     def search(self, samples: Samples, threads: int) -> Matches:
-        """Match the samples and change nothing."""
+        """Return the nearest units, without training."""

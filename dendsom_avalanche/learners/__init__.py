@@ -1,6 +1,7 @@
 """scikit-learn estimators. They need neither torch nor Avalanche."""
 
 from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
+from dendsom_avalanche.learners.lda import StreamingLDA
 from dendsom_avalanche.learners.loading import load_model
 from dendsom_avalanche.learners.pmi import PMIClassifier
 from dendsom_avalanche.learners.pooled import PooledSOMClassifier
@@ -15,5 +16,6 @@ __all__ = [
     "DynamicSOM",
     "PMIClassifier",
     "PooledSOMClassifier",
+    "StreamingLDA",
     "load_model",
 ]

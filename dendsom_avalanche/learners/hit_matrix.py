@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dendsom_avalanche.kernels.cpu.hits import count_hits, sum_evidence
+from dendsom_avalanche.kernels.cpu.hits import count_hits, sum_pmi
 
 
 class HitMatrix:
@@ -26,7 +26,7 @@ class HitMatrix:
         self._admit(labels)
         count_hits(self.counts, _by_field(winners), np.searchsorted(self.classes, labels))
 
-    def absorb(self, other: "HitMatrix") -> None:
+    def absorb(self, other: HitMatrix) -> None:
         self._admit(other.classes)
         self.counts[..., np.searchsorted(self.classes, other.classes)] += other.counts
 
@@ -35,7 +35,7 @@ class HitMatrix:
         if smoothing not in self._tables:
             self._tables = {smoothing: self._table(smoothing)}
         totals = np.zeros((len(winners), len(self.classes)))
-        sum_evidence(self._tables[smoothing], _by_field(winners), totals)
+        sum_pmi(self._tables[smoothing], _by_field(winners), totals)
         return totals
 
     def _table(self, smoothing: float) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 from dendsom_avalanche.errors import unknown
 from dendsom_avalanche.learners import archive
 from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
+from dendsom_avalanche.learners.lda import StreamingLDA
 from dendsom_avalanche.learners.pixel_scale import PixelScale
 from dendsom_avalanche.learners.pmi import PMIClassifier
 from dendsom_avalanche.learners.pooled import PooledSOMClassifier
@@ -14,7 +15,8 @@ from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
 from dendsom_avalanche.preprocessing import Preprocessing
 
 _QUANTIZERS = SOM, DendSOM, RSOM, DynamicCompetitive, DynamicSOM, DynamicGNG
-_LEARNERS = {kind.__name__: kind for kind in (*_QUANTIZERS, PMIClassifier, PooledSOMClassifier)}
+_CLASSIFIERS = PMIClassifier, PooledSOMClassifier, StreamingLDA
+_LEARNERS = {cls.__name__: cls for cls in (*_QUANTIZERS, *_CLASSIFIERS)}
 
 
 def load_model(path: str | PathLike[str] | BinaryIO) -> Any:

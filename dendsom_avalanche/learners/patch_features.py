@@ -87,7 +87,7 @@ class PatchFeatures:
         return {name.strip("_"): to_host(getattr(self, name)) for name in _STATE}
 
     @classmethod
-    def restored(cls, state: dict[str, Any], design: Design) -> "PatchFeatures":
+    def from_state(cls, state: dict[str, Any], design: Design) -> PatchFeatures:
         features = object.__new__(cls)
         vars(features).update({name: state[name.strip("_")] for name in _STATE}, design=design)
         return features

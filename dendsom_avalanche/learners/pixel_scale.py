@@ -19,7 +19,7 @@ class PixelScale(NamedTuple):
     peak: float
 
     @classmethod
-    def of(cls, samples: Any) -> "PixelScale":
+    def of(cls, samples: Any) -> PixelScale:
         return cls(bool(samples.dtype == np.uint8), float(samples[:_ROWS].max()))
 
     def check(self, samples: Any) -> None:

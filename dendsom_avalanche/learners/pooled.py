@@ -1,7 +1,6 @@
 """PooledSOM: one pass, no gradients, no pretraining and no stored samples."""
 
 import math
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,26 +9,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels import Fields, resolve_device
-from dendsom_avalanche.kernels.devices import cupy
+from dendsom_avalanche.kernels.devices import Array
 from dendsom_avalanche.learners import parameters
-from dendsom_avalanche.learners.classifier import (
-    StreamClassifier,
-    by_task,
-    check_tasks,
-    check_trained,
-)
+from dendsom_avalanche.learners.discriminant import Ridge
 from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.image_shapes import check_patch, image_of
+from dendsom_avalanche.learners.lda import DiscriminantClassifier
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
 from dendsom_avalanche.learners.pooled_model import PooledModel
-from dendsom_avalanche.learners.samples import check_samples, scaled, take
+from dendsom_avalanche.learners.samples import check_samples, take
+from dendsom_avalanche.learners.type_aliases import MatrixLike, State
 
 MOST_FEATURES = 32_768
 MOST_PATCH_INPUTS = 4096
-_CHUNK_IMAGES = 1024
 
 
-class PooledSOMClassifier(StreamClassifier):
+class PooledSOMClassifier(DiscriminantClassifier):
     """A map of whitened patches, pooled over a coarse grid, with a linear read-out in closed form.
 
     The map is learnt from the first `warm_up` images, which are then dropped. From there on it
@@ -78,7 +73,6 @@ class PooledSOMClassifier(StreamClassifier):
 
     _features: ClassVar[type[PatchFeatures]] = PatchFeatures
     _model: PooledModel
-    _groups: dict[tuple[int | None, Any], int]  # The read-out's number for each task's label.
 
     def __init__(
         self,
@@ -103,11 +97,6 @@ class PooledSOMClassifier(StreamClassifier):
         """The images that are kept because the warm-up is not yet complete."""
         check_is_fitted(self)
         return len(self._model.images)
-
-    @property
-    def tasks_(self) -> list[int | None]:
-        """The tasks that were trained; None stands for samples without one."""
-        return list(dict.fromkeys(task for task, _ in self._groups))
 
     def check_settings(self, sample_shape: tuple[int, ...], fitted: Fields | None = None) -> Design:
         """Raise if the parameters do not suit samples of this shape. Allocates nothing."""
@@ -143,72 +132,47 @@ class PooledSOMClassifier(StreamClassifier):
         return design
 
     def _learn(
-        self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, fitting: bool
+        self,
+        X: MatrixLike,
+        labels: np.ndarray,
+        tasks: np.ndarray,
+        classes: np.ndarray,
+        fitting: bool,
     ) -> None:
-        afresh, order = fitting or not hasattr(self, "classes_"), None
-        samples, design = self._check(X, afresh)
-        self._check_scale(samples, learning=True, reset=afresh)
-        if afresh:
+        reset, order = fitting or not hasattr(self, "classes_"), None
+        samples = self._validate(X, reset)
+        if reset:
+            design = self.check_settings(samples.shape[1:])
             self._check_features(X, samples, reset=True)
             seed = check_random_state(self.random_state).randint(1 << 31)
             self._model, self._groups = PooledModel(self._features, design, self.warm_up, seed), {}
             if fitting and self.shuffle:
                 order = np.random.default_rng(seed).permutation(len(labels))
-        self.classes_, groups = classes, np.empty(len(labels), int)
-        for task, chosen in by_task(tasks):
-            present, which = np.unique(labels[chosen], return_inverse=True)
-            numbers = [
-                self._groups.setdefault((task, y), len(self._groups)) for y in present.tolist()
-            ]
-            groups[chosen] = np.array(numbers)[which]
+        self._check_scale(samples, learning=True, reset=reset)
+        self.classes_, groups = classes, self._encode_groups(labels, tasks)
         for rows, images in self._chunks(samples, order):
-            self._model.learn(images, take(groups, rows, order))
+            self._model.update(images, take(groups, rows, order))
 
-    def _relabel(self, classes: np.ndarray) -> None:
-        labels = classes.tolist()
-        self._groups = {(task, labels[y]): group for (task, y), group in self._groups.items()}
-
-    def _scores(self, X: Any, task: Any) -> Iterator[np.ndarray]:
-        check_is_fitted(self)
-        samples, _ = self._check(X, afresh=False)
-        self._check_scale(samples, learning=False)
-        tasks = check_tasks(task, X)
-        check_trained(tasks, self.tasks_)
-        columns = np.searchsorted(self.classes_, [label for _, label in self._groups])
-        for rows, images in self._chunks(samples):
-            by_group = self._model.scores(images, self.ridge)
-            scores = np.full((len(by_group), len(self.classes_)), -np.inf)
-            for name, chosen in by_task(tasks[rows]):
-                for (owner, _), group in self._groups.items():
-                    if name in (None, owner):
-                        cell = chosen, columns[group]
-                        scores[cell] = np.logaddexp(scores[cell], by_group[chosen, group])
-            yield scores
-
-    def _check(self, X: Any, afresh: bool) -> tuple[Any, Design]:
+    def _validate(self, X: MatrixLike, reset: bool) -> Array:
         samples = check_samples(X, accept_sparse=False, device=self.device)
-        if afresh:
-            return samples, self.check_settings(samples.shape[1:])
-        self._check_features(X, samples, reset=False)
-        design = self._model.design
-        if self.check_settings(samples.shape[1:], design.fields) != design:
-            raise InputError("the map or its features have changed since training began; call fit")
-        return samples, design
+        if not reset:
+            self._check_features(X, samples, reset=False)
+            design = self._model.design
+            if self.check_settings(samples.shape[1:], design.fields) != design:
+                raise InputError(
+                    "the map or its features have changed since training began; call fit"
+                )
+        return samples
 
-    def _chunks(self, samples: Any, order: np.ndarray | None = None) -> Iterator[tuple[slice, Any]]:
-        """Flat float32 rows on the device."""
-        xp = cupy() if resolve_device(self.device) == "cuda" else np
-        for start in range(0, samples.shape[0], _CHUNK_IMAGES):
-            rows = slice(start, start + _CHUNK_IMAGES)
-            images = scaled(xp.asarray(take(samples, rows, order)), np.float32)
-            yield rows, images.reshape(images.shape[0], -1)
+    def _group_scores(self, rows: Array) -> np.ndarray:
+        return self._model.scores(rows, Ridge(self.ridge))
 
-    def _state(self) -> dict[str, Any]:
-        return {"classes": self.classes_, "groups": list(self._groups), **self._model.state()}
+    def _state(self) -> State:
+        return super()._state() | self._model.state()
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.classes_, self._model = state["classes"], PooledModel.restored(state)
-        self._groups = {group: number for number, group in enumerate(state["groups"])}
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self._model = PooledModel.from_state(state)
         self.n_features_in_ = math.prod(self._model.design.fields.image)
 
     def __sklearn_tags__(self) -> Tags:

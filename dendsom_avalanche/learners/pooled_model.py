@@ -8,7 +8,7 @@ import numpy as np
 
 from dendsom_avalanche.kernels import Fields
 from dendsom_avalanche.kernels.devices import to_host
-from dendsom_avalanche.learners.discriminant import Discriminant
+from dendsom_avalanche.learners.discriminant import Discriminant, Ridge
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
 from dendsom_avalanche.learners.warm_up import choose_rows
 
@@ -22,7 +22,7 @@ class PooledModel:
         self._groups: list[int] = []
         self._stages: tuple[PatchFeatures, Discriminant] | None = None
 
-    def learn(self, images: Any, groups: np.ndarray) -> None:
+    def update(self, images: Any, groups: np.ndarray) -> None:
         if self._stages is None or self.images:
             held, on_host = len(self.images), to_host(images)
             stream = [*self.images, *on_host]
@@ -38,9 +38,9 @@ class PooledModel:
             images, groups = images[wanted:], groups[wanted:]
         if len(groups):
             features, discriminant = self._stages
-            discriminant.learn(features(images), groups)
+            discriminant.update(features(images), groups)
 
-    def scores(self, images: Any, ridge: float) -> np.ndarray:
+    def scores(self, images: Any, ridge: Ridge) -> np.ndarray:
         features, discriminant = self._stages = self._stages or self._from_held()
         return discriminant.scores(features(images), ridge)
 
@@ -50,7 +50,7 @@ class PooledModel:
         features = self._kind(self.design, images[chosen], self._seed)
         rows = features(images)
         discriminant = Discriminant(origin=rows[chosen].mean(axis=0))
-        discriminant.learn(rows, np.array(self._groups))
+        discriminant.update(rows, np.array(self._groups))
         return features, discriminant
 
     def state(self) -> dict[str, Any]:
@@ -65,13 +65,16 @@ class PooledModel:
         }
 
     @classmethod
-    def restored(cls, state: dict[str, Any]) -> "PooledModel":
+    def from_state(cls, state: dict[str, Any]) -> PooledModel:
         design = Design(**state["design"] | {"fields": Fields(**state["design"]["fields"])})
         model = cls(PatchFeatures, design, state["warm_up"], state["seed"])
         model.images, model._groups = list(state["held_images"]), state["held_groups"]
         if state["stages"]:
             features, sums = state["stages"]
-            model._stages = PatchFeatures.restored(features, design), Discriminant.restored(sums)
+            model._stages = (
+                PatchFeatures.from_state(features, design),
+                Discriminant.from_state(sums),
+            )
         return model
 
     def __getstate__(self) -> dict[str, Any]:

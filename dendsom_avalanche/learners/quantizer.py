@@ -1,14 +1,14 @@
 """What all six unsupervised learners share, and what a read-out may ask of them."""
 
 from collections.abc import Iterator
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import Estimator
 
-Winners: TypeAlias = Iterator[tuple[Any, np.ndarray]]
+type Winners = Iterator[tuple[Any, np.ndarray]]
 """Chunk by chunk: an index of some rows of X, and their winners as (samples, fields)."""
 
 

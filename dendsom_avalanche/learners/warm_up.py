@@ -40,7 +40,7 @@ class WarmUp(NamedTuple):
     """All so far, to be learnt again as the statistics change. None once it is complete."""
 
     @classmethod
-    def after(cls, held: Any, samples: Any, order: np.ndarray | None, size: int) -> "WarmUp":
+    def after(cls, held: Any, samples: Any, order: np.ndarray | None, size: int) -> WarmUp:
         before = 0 if held is None else held.shape[0]
         for wanted in size, size + LONGEST_WAIT:
             rows = as_rows(to_host(take(samples, slice(max(wanted - before, 1)), order)))

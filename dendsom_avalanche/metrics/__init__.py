@@ -1,1 +1,1 @@
-"""Measures of a run, as pure functions of arrays."""
+"""Metrics of a run, as pure functions of arrays."""

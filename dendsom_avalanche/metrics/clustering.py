@@ -1,13 +1,12 @@
-"""How good a clustering is. A measure that is not defined, as for a single cluster, is NaN.
+"""Clustering metrics. One that is undefined, as for a single cluster, is NaN.
 
-The definitions are scikit-learn's, where it has them. These are faster because they share one
-pass over the pairs of samples, and find the distances once for any number of clusterings.
+The definitions are scikit-learn's, where it has them. This code is faster because the metrics share
+one pass over the pairs of samples, and distances are computed once for any number of clusterings.
 """
 
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -16,26 +15,26 @@ from sklearn.metrics import euclidean_distances
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels.cpu.clusters import centroid_distances, extreme_pairs, sum_by_cluster
 
-_DENSE_SHARE = 0.05  # With more non-zeros, a dense product is faster than a sparse one.
-MOST_PAIRED = 4096
-"""Of more samples than this, the silhouette and Dunn's index take a fixed random subset."""
+_MAX_SPARSE_DENSITY = 0.05  # With more non-zeros, a dense product is faster than a sparse one.
+MAX_PAIRWISE = 4096
+"""With more samples, the silhouette and Dunn's index use a fixed random subset of this size."""
 
 
 class Points:
-    """Samples, dense or sparse, made ready to judge any clustering of them."""
+    """Dense or sparse samples, with cached distances for scoring many clusterings of them."""
 
-    def __init__(self, samples: Any) -> None:
+    def __init__(self, samples: np.ndarray | sparse.sparray) -> None:
         rows = samples if sparse.issparse(samples) else np.reshape(samples, (len(samples), -1))
-        if not sparse.issparse(rows):  # Far from 0, squares would drown the distances.
-            rows = rows - np.median(rows[:MOST_PAIRED], axis=0).astype(float)
+        if not sparse.issparse(rows):  # Centring avoids cancellation in the squared distances.
+            rows = rows - np.median(rows[:MAX_PAIRWISE], axis=0).astype(float)
         self._rows = sparse.csr_array(rows, dtype=float)
         count = self._rows.shape[0]
-        self._paired = np.sort(np.random.default_rng(0).permutation(count)[:MOST_PAIRED])
+        self._subset = np.sort(np.random.default_rng(0).permutation(count)[:MAX_PAIRWISE])
 
     def measures(self, clusters: np.ndarray, labels: np.ndarray) -> dict[str, float]:
         """All measures that need no prototypes. Cluster numbers may have gaps.
 
-        Labels count from 0. "mse" is about the clusters' means.
+        Labels count from 0. "mse" is measured from the cluster centroids.
         """
         if not len(clusters) == len(labels) == self._rows.shape[0]:
             raise InputError(
@@ -44,20 +43,20 @@ class Points:
             )
         clusters, sizes = _renumbered(clusters)
         classes = int(labels.max()) + 1
-        table = np.bincount(clusters * classes + labels, minlength=len(sizes) * classes)
-        commonest = table.reshape(-1, classes).max(axis=1)
+        contingency = np.bincount(clusters * classes + labels, minlength=len(sizes) * classes)
+        majority = contingency.reshape(-1, classes).max(axis=1)
         return {
-            "purity": commonest.sum() / len(clusters),
-            "mean_purity": (commonest / sizes).mean(),
+            "purity": majority.sum() / len(clusters),
+            "mean_purity": (majority / sizes).mean(),
             **self._from_centroids(clusters, sizes),
-            **self._from_pairs(*_renumbered(clusters[self._paired])),
+            **self._from_pairs(*_renumbered(clusters[self._subset])),
             "clusters": len(sizes),
         }
 
     @cached_property
     def _distances(self) -> np.ndarray:
-        rows = self._rows[self._paired]
-        if rows.nnz > _DENSE_SHARE * math.prod(rows.shape):
+        rows = self._rows[self._subset]
+        if rows.nnz > _MAX_SPARSE_DENSITY * math.prod(rows.shape):
             rows = rows.toarray()
         return np.ascontiguousarray(euclidean_distances(rows), np.float32)
 
@@ -79,17 +78,19 @@ class Points:
         squares += norms[clusters]
         squares[squares < 1e-12 * norms[clusters]] = 0  # Rounding, where a sample is its centroid.
         within = squares.sum()
-        found = {"mse": within / count, "davies_bouldin": np.nan, "calinski_harabasz": np.nan}
+        scores = {"mse": within / count, "davies_bouldin": np.nan, "calinski_harabasz": np.nan}
         if 1 < groups < count:
-            gaps = np.maximum(norms[:, None] + norms - 2 * products, 0)
+            separations = np.maximum(norms[:, None] + norms - 2 * products, 0)
             spreads = np.bincount(clusters, np.sqrt(squares)) / sizes
-            ratios = (spreads[:, None] + spreads) / np.sqrt(np.where(gaps > 0, gaps, np.inf))
-            between = sizes @ gaps @ sizes / (2 * count)
+            ratios = (spreads[:, None] + spreads) / np.sqrt(
+                np.where(separations > 0, separations, np.inf)
+            )
+            between = sizes @ separations @ sizes / (2 * count)
             if between > 0:
-                found["davies_bouldin"] = ratios.max(axis=1).mean()
+                scores["davies_bouldin"] = ratios.max(axis=1).mean()
             if within > 0:
-                found["calinski_harabasz"] = between * (count - groups) / (within * (groups - 1))
-        return found
+                scores["calinski_harabasz"] = between * (count - groups) / (within * (groups - 1))
+        return scores
 
     def _from_pairs(self, clusters: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
         count = len(clusters)
@@ -101,14 +102,14 @@ class Points:
             self._distances.view(np.int32), clusters.astype(np.int32), *self._bounds
         )
         between, within = np.array(bits, np.int32).view(np.float32)
-        own, companions = (clusters, np.arange(count)), sizes[clusters] - 1
-        inside = sums[own] / np.maximum(companions, 1)
+        own, others = (clusters, np.arange(count)), sizes[clusters] - 1
+        intra = sums[own] / np.maximum(others, 1)
         sums[own] = np.inf
-        outside = (sums / sizes[:, None].astype(np.float32)).min(axis=0)
-        larger = np.maximum(inside, outside)
-        counted = (companions > 0) & (larger > 0)  # A sample alone in its cluster scores 0.
+        nearest = (sums / sizes[:, None].astype(np.float32)).min(axis=0)
+        larger = np.maximum(intra, nearest)
+        mask = (others > 0) & (larger > 0)  # A sample alone in its cluster scores 0.
         return {
-            "silhouette": ((outside - inside)[counted] / larger[counted]).sum() / count,
+            "silhouette": ((nearest - intra)[mask] / larger[mask]).sum() / count,
             "dunn": between / within if within else np.nan,
         }
 
@@ -119,12 +120,12 @@ def prototype_measures(distances: np.ndarray) -> dict[str, float]:
 
 
 def topographic_error(
-    are_neighbours: Callable[..., np.ndarray], winners: np.ndarray, runners_up: np.ndarray
+    are_neighbours: Callable[..., np.ndarray], winners: np.ndarray, second_winners: np.ndarray
 ) -> float:
     """The share of samples whose two nearest units are not neighbours."""
-    if (winners == runners_up).any():  # There is only one unit.
+    if (winners == second_winners).any():  # There is only one unit.
         return np.nan
-    return 1 - are_neighbours(winners, runners_up).mean()
+    return 1 - are_neighbours(winners, second_winners).mean()
 
 
 def _renumbered(clusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

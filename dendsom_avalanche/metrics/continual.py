@@ -1,7 +1,7 @@
-"""Measures of a run. In the accuracy matrix, `matrix[i, j]` is task j's accuracy after part i.
+"""Continual-learning metrics. `matrix[i, j]` is the accuracy on task j after experience i.
 
-A measure that needs a row for each task is None for joint training, and one about earlier tasks is
-None where there is only one.
+A metric that needs one row per task is None for joint training. A metric of earlier tasks is None
+if there is only one task.
 """
 
 from dataclasses import dataclass
@@ -11,39 +11,56 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What the tests of a run found."""
+    """The test results of one run, from which a `Metric` computes its score.
+
+    Attributes
+    ----------
+    matrix : ndarray of shape (n_experiences, n_tasks)
+        `matrix[i, j]` is the accuracy on task j after training on experience i, in percent.
+    labels : list of ndarray of int
+        The targets of each task's test samples.
+    predictions : list of ndarray of int
+        The predictions for each task's test samples, at the end of the stream.
+    sizes : list of int
+        The number of test samples of each task.
+    """
 
     matrix: np.ndarray
-    """The accuracies in percent."""
     labels: list[np.ndarray]
-    """For each task, those of its test samples."""
     predictions: list[np.ndarray]
-    """For each task, those at the end of the stream."""
 
     @property
     def sizes(self) -> list[int]:
         return list(map(len, self.labels))
 
     def by_class(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each class of each task: its test samples, and those predicted right at the end."""
-        samples, right = [], []
+        """Count the test samples of each class of each task.
+
+        Returns
+        -------
+        support : ndarray
+            The number of test samples.
+        correct : ndarray
+            How many of them are predicted correctly at the end of the stream.
+        """
+        support, correct = [], []
         for labels, predictions in zip(self.labels, self.predictions, strict=True):
             _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-            samples.append(counts)
-            right.append(np.bincount(classes, predictions == labels))
-        return np.concatenate(samples), np.concatenate(right)
+            support.append(counts)
+            correct.append(np.bincount(classes, predictions == labels))
+        return np.concatenate(support), np.concatenate(correct)
 
 
 def final_accuracy(evaluation: Evaluation) -> float:
-    """The share of all test samples that are predicted right at the end."""
-    samples, right = evaluation.by_class()
-    return float(100 * right.sum() / samples.sum())
+    """The share of all test samples that are predicted correctly at the end."""
+    support, correct = evaluation.by_class()
+    return float(100 * correct.sum() / support.sum())
 
 
 def balanced_accuracy(evaluation: Evaluation) -> float:
     """The mean of the classes' accuracies at the end."""
-    samples, right = evaluation.by_class()
-    return float(100 * np.mean(right / samples))
+    support, correct = evaluation.by_class()
+    return float(100 * np.mean(correct / support))
 
 
 def average_accuracy(evaluation: Evaluation) -> float | None:
@@ -58,13 +75,13 @@ def average_accuracy(evaluation: Evaluation) -> float | None:
 
 
 def accuracy_so_far(matrix: np.ndarray, sizes: list[int]) -> np.ndarray:
-    """After each part, on the tasks up to it. Without their `sizes`, tasks weigh alike."""
+    """The accuracy on tasks 0 to i after each experience i. Empty `sizes` give equal weights."""
     weights = np.tri(*matrix.shape) * (sizes or 1)
     return np.average(matrix, axis=1, weights=weights)
 
 
 def forgetting(matrix: np.ndarray) -> float | None:
-    """An earlier task's best accuracy from its training to the last task but one, less its last."""
+    """The mean over earlier tasks of the best accuracy before the last task, minus the final."""
     if not _has_earlier_tasks(matrix):
         return None
     earlier = range(len(matrix) - 1)
@@ -72,7 +89,7 @@ def forgetting(matrix: np.ndarray) -> float | None:
 
 
 def backward_transfer(matrix: np.ndarray) -> float | None:
-    """An earlier task's last accuracy, less its accuracy just after it was learnt."""
+    """The mean over earlier tasks of the final accuracy, minus that just after training."""
     if not _has_earlier_tasks(matrix):
         return None
     return float((matrix[-1] - matrix.diagonal())[:-1].mean())

@@ -4,34 +4,35 @@ from dendsom_avalanche.data import Dataset, Part, Stream
 from dendsom_avalanche.errors import InputError, Unsuitable
 from dendsom_avalanche.metrics.continual import Evaluation
 from dendsom_avalanche.registry.declarations import (
-    BUDGET_BATCH,
-    SCENARIOS,
+    BaseMethod,
     Clusterer,
-    Contender,
-    Context,
     DatasetSource,
+    Grid,
     Method,
     Metric,
-    Parameters,
-    Problem,
+    Network,
     Protocol,
 )
 from dendsom_avalanche.registry.files import PluginFile
 from dendsom_avalanche.registry.hooks import hookimpl
 from dendsom_avalanche.registry.loading import Registry, installed, plugin_files
+from dendsom_avalanche.registry.parameters import Parameters
+from dendsom_avalanche.registry.problem import BUDGET_BATCH, SCENARIOS, Context, Problem
 
 __all__ = [
     "BUDGET_BATCH",
     "SCENARIOS",
+    "BaseMethod",
     "Clusterer",
-    "Contender",
     "Context",
     "Dataset",
     "DatasetSource",
     "Evaluation",
+    "Grid",
     "InputError",
     "Method",
     "Metric",
+    "Network",
     "Parameters",
     "Part",
     "PluginFile",

@@ -1,4 +1,4 @@
-"""A plugin that is one .py file. It travels to workers as text."""
+"""A plugin that is one .py file. Workers are sent its source."""
 
 import ast
 import hashlib
@@ -16,10 +16,10 @@ class PluginFile(NamedTuple):
     path: str
     source: bytes
     module: str
-    """Named after its source and its neighbours', so that an edit gives its runs other keys."""
+    """A digest of its source and its local imports, so that an edit changes its runs' keys."""
 
     @classmethod
-    def read(cls, path: str) -> "PluginFile":
+    def read(cls, path: str) -> PluginFile:
         file, sources = Path(path).expanduser(), dict[Path, bytes]()
         try:
             _gather(file, file.parent, sources)

@@ -1,125 +1,129 @@
-"""Finds the installed plugins. One that fails is set aside whole, and the rest go on working."""
+"""Finds the installed plugins. One that fails to load is left out, and the others still work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
+from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
-from typing import Any, Generic, NamedTuple, TypeVar
-
-import pluggy
+from types import ModuleType
+from typing import Any
 
 from dendsom_avalanche.errors import InputError, one_line, unknown
-from dendsom_avalanche.registry import hooks
 from dendsom_avalanche.registry.declarations import (
     Clusterer,
     DatasetSource,
-    Declaration,
     Method,
     Metric,
+    Network,
     Protocol,
 )
 from dendsom_avalanche.registry.files import PluginFile
+from dendsom_avalanche.registry.hooks import PROJECT, declarations_of
+from dendsom_avalanche.registry.index import Listing, read_index
 
-Kind = TypeVar("Kind", bound=Declaration)
 _OWN_PACKAGE = "dendsom-avalanche"
 _files: ContextVar[tuple[PluginFile, ...]] = ContextVar("plugin_files", default=())
 
 
-class Origin(NamedTuple):
-    package: str
-    module: str
+class Catalogue[T](Mapping[str, T]):
+    """The declarations of one kind, by name. Those of an index are imported on first use."""
 
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.listings: dict[str, Listing] = {}
+        self.packages: dict[str, str] = {}
+        self._loaded: dict[str, Any] = {}
 
-class Catalogue(dict[str, Kind], Generic[Kind]):
-    """The declarations of one kind by name, and where each came from."""
+    def __getitem__(self, name: str) -> T:
+        if name not in self._loaded:
+            module = self.module_of(name)
+            with self.calling(name):
+                declarations = declarations_of(import_module(module))
+                self._loaded[name] = {(k, d.name): d for k, d in declarations}[self.kind, name]
+        return self._loaded[name]
 
-    def __init__(self, kind: str, declaration: type[Kind]) -> None:
-        self.kind, self.declaration = kind, declaration
-        self.origins: dict[str, Origin] = {}
+    def __contains__(self, name: object) -> bool:
+        return name in self.listings
 
-    def __missing__(self, name: str) -> Kind:
-        raise self.unknown(name)
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.listings)
+
+    def __len__(self) -> int:
+        return len(self.listings)
+
+    def add(self, listing: Listing, package: str, declaration: T | None) -> None:
+        self.listings[listing.name], self.packages[listing.name] = listing, package
+        if declaration is not None:
+            self._loaded[listing.name] = declaration
+
+    def module_of(self, name: str) -> str:
+        if name not in self:
+            raise self.unknown(name)
+        return self.listings[name].module
 
     def unknown(self, name: str) -> InputError:
         return unknown(self.kind, name, self)
 
-    def origin(self, name: str) -> Origin:
-        return self.origins[self[name].name]
-
     @contextmanager
     def calling(self, name: str) -> Iterator[None]:
-        """Tell in one line whose fault it is if a declaration's own code raises."""
+        """Turn an exception from a declaration's code into one line that names its package."""
         try:
             yield
         except InputError:
             raise
         except Exception as error:
-            owner = f"the {self.kind} {name} of {self.origin(name).package}"
+            owner = f"the {self.kind} {name} of {self.packages[name]}"
             raise InputError(f"{owner} failed: {one_line(error)}") from error
-
-    def vet(self, offers: list[Any], origin: Origin) -> None:
-        origins = dict(self.origins)
-        for offer in offers:
-            if not isinstance(offer, self.declaration):
-                raise InputError(f"it offers {offer!r}, not a {self.declaration.__name__}")
-            if offer.name in origins:
-                owner = origins[offer.name].package
-                raise InputError(f"the {self.kind} name {offer.name!r} is taken by {owner}")
-            origins[offer.name] = origin
 
 
 class Registry:
+    """What some entry points and plugin files declare."""
+
     def __init__(self, plugins: list[EntryPoint], files: tuple[PluginFile, ...] = ()) -> None:
         self.files = files
-        self.methods = Catalogue("method", Method)
-        self.clusterers = Catalogue("clusterer", Clusterer)
-        self.datasets = Catalogue("dataset", DatasetSource)
-        self.protocols = Catalogue("protocol", Protocol)
-        self.metrics = Catalogue("metric", Metric)
+        self.methods = Catalogue[Method]("method")
+        self.clusterers = Catalogue[Clusterer]("clusterer")
+        self.networks = Catalogue[Network]("network")
+        self.datasets = Catalogue[DatasetSource]("dataset")
+        self.protocols = Catalogue[Protocol]("protocol")
+        self.metrics = Catalogue[Metric]("metric")
+        self.catalogues: dict[str, Catalogue[Any]] = {
+            each.kind: each for each in vars(self).values() if isinstance(each, Catalogue)
+        }
         self.failures: list[str] = []
         for plugin in plugins:
-            origin = _origin(plugin)
+            package = _package_of(plugin)
             try:
-                self._add(plugin.load(), origin)
+                self._add(plugin.load(), plugin.module, package)
             except (Exception, SystemExit) as error:
                 self.failures.append(
-                    f"plugin {plugin.name!r} of {origin.package} was not loaded: {one_line(error)}"
+                    f"plugin {plugin.name!r} of {package} was not loaded: {one_line(error)}"
                 )
-        # These were asked for by name, so there is no going on without them.
+        # The user named these files, so an error in one stops the command.
         for file in {file.module: file for file in files}.values():
             try:
-                if not self._add(file.load(), Origin(file.path, file.module)):
+                if not self._add(file.load(), file.module, file.path):
                     raise InputError("it offers nothing; is a hook missing its @hookimpl?")
             except (Exception, SystemExit) as error:
                 raise InputError(
                     f"cannot load the plugin {file.path}: {one_line(error)}"
                 ) from error
 
-    @property
-    def catalogues(self) -> list[Catalogue[Any]]:
-        return [self.methods, self.clusterers, self.datasets, self.protocols, self.metrics]
-
-    def contenders(self, protocol: str) -> Catalogue[Any]:
-        """The methods or the clusterers: whichever a protocol is for."""
-        return self.clusterers if self.protocols[protocol].clustering else self.methods
-
-    def _add(self, plugin: object, origin: Origin) -> bool:
-        """Return whether it offered anything."""
-        # A manager of its own, so that a failure leaves nothing half registered.
-        manager = pluggy.PluginManager(hooks.PROJECT)
-        manager.add_hookspecs(hooks)
-        manager.register(plugin)
-        manager.check_pending()
-        offered = []
-        for catalogue in self.catalogues:
-            results = getattr(manager.hook, f"dendsom_{catalogue.kind}s")()
-            offered.append([offer for result in results for offer in result])
-            catalogue.vet(offered[-1], origin)
-        for catalogue, offers in zip(self.catalogues, offered, strict=True):
-            for offer in offers:
-                catalogue[offer.name], catalogue.origins[offer.name] = offer, origin
-        return any(offered)
+    def _add(self, plugin: ModuleType, module: str, package: str) -> bool:
+        """Add all of a plugin's declarations, or none. Return whether it has any."""
+        if (listings := read_index(plugin)) is not None:
+            entries: list[tuple[Listing, Any]] = [(listing, None) for listing in listings]
+        else:
+            entries = [(Listing.of(k, each, module), each) for k, each in declarations_of(plugin)]
+        owners = {kind: dict(catalogue.packages) for kind, catalogue in self.catalogues.items()}
+        for (kind, name, *_), _ in entries:
+            if name in owners[kind]:
+                raise InputError(f"the {kind} name {name!r} is taken by {owners[kind][name]}")
+            owners[kind][name] = package
+        for listing, declaration in entries:
+            self.catalogues[listing.kind].add(listing, package, declaration)
+        return bool(entries)
 
 
 def installed() -> Registry:
@@ -129,7 +133,7 @@ def installed() -> Registry:
 
 @contextmanager
 def plugin_files(files: Sequence[PluginFile]) -> Iterator[None]:
-    """Count some files as installed for a while."""
+    """Treat some files as installed, inside the block."""
     token = _files.set(tuple(files))
     try:
         yield
@@ -141,11 +145,11 @@ def plugin_files(files: Sequence[PluginFile]) -> Iterator[None]:
 def _registry(files: tuple[PluginFile, ...]) -> Registry:
     """Built-in names come first, and so cannot be taken."""
 
-    def precedence(plugin: EntryPoint) -> tuple[bool, Origin]:
-        return _origin(plugin).package != _OWN_PACKAGE, _origin(plugin)
+    def precedence(plugin: EntryPoint) -> tuple[bool, str, str]:
+        return _package_of(plugin) != _OWN_PACKAGE, _package_of(plugin), plugin.module
 
-    return Registry(sorted(entry_points(group=hooks.PROJECT), key=precedence), files)
+    return Registry(sorted(entry_points(group=PROJECT), key=precedence), files)
 
 
-def _origin(plugin: EntryPoint) -> Origin:
-    return Origin(plugin.dist.name if plugin.dist else plugin.module, plugin.module)
+def _package_of(plugin: EntryPoint) -> str:
+    return plugin.dist.name if plugin.dist else plugin.module

@@ -1,4 +1,4 @@
-"""A table as text for people to read, whether in a terminal or in Markdown."""
+"""Formats a table's cells, legend and footnotes, for the terminal and for Markdown."""
 
 from collections.abc import Callable, Collection
 
@@ -52,11 +52,11 @@ ESSENTIALS = (
     "stored_samples",
 )
 
-PUBLISHED = (*ESSENTIALS, "gap", "buffered_samples", "passes")
+PUBLISHED_COLUMNS = (*ESSENTIALS, "gap", "buffered_samples", "passes")
 NEAR = "≈"
-_UNEVEN = 1.5  # The largest class over the smallest, beyond which accuracy alone can mislead.
+_MAX_IMBALANCE = 1.5  # Above this ratio of class sizes, balanced accuracy is shown too.
 
-_MEANINGS = {
+_DESCRIPTIONS = {
     "accuracy": "Accuracy is the share of all test samples that are right at the end, in percent.",
     "balanced_accuracy": "Balanced is the mean over the classes, which are uneven.",
     "average_accuracy": "Average is the mean along the stream.",
@@ -73,6 +73,13 @@ _EARLIER_SCORING = (
     'In a table marked "mean over tasks", each task weighs alike in place of each sample, and a '
     "plugin's predictions were not limited to the task."
 )
+_STATISTICS = (
+    "Figures are means over seeds, and ± gives a 95% interval. A dash is a measure that is "
+    "not defined. A row that is incomplete, or has a reason in place of a number, has no "
+    "rank. Gap is a row's score less the first row's, paired by seed. "
+    f"{NEAR} marks a row that a paired t-test, at 5% with Holm's correction and for "
+    "accuracies on their logits, cannot tell from the first. One seed allows no test."
+)
 _TRAITS = {
     "boundaries": "boundaries is a method that must be told where tasks end",
     "rereads": "rereads is one that goes over a task's samples again",
@@ -82,39 +89,29 @@ _TRAITS = {
 
 def legend(tables: list[Table], only: Collection[str] | None = None) -> str:
     shown = {name for table in tables for name in _measures(table, only)}
-    held = {trait for table in tables for row in table.rows for trait in row.traits}
-    traits = "; ".join(text for name, text in _TRAITS.items() if name in held)
-    earlier = any(has_earlier_scoring(table.setting) for table in tables)
-    return " ".join(
-        [
-            *(text for name, text in _MEANINGS.items() if name in shown),
-            *[_EARLIER_SCORING] * earlier,
-            *[f"Under Notes, {traits}."] * bool(traits),
-            "Figures are means over seeds, and ± gives a 95% interval. A dash is a measure that is "
-            "not defined. A row that is incomplete, or has a reason in place of a number, has no "
-            "rank. Gap is a row's score less the first row's, paired by seed. "
-            f"{NEAR} marks a row that a paired t-test, at 5% with Holm's correction and for "
-            "accuracies on their logits, cannot tell from the first. One seed allows no test.",
-        ]
-    )
+    present = {trait for table in tables for row in table.rows for trait in row.traits}
+    traits = "; ".join(text for name, text in _TRAITS.items() if name in present)
+    sentences = [text for name, text in _DESCRIPTIONS.items() if name in shown]
+    if any(has_earlier_scoring(table.setting) for table in tables):
+        sentences.append(_EARLIER_SCORING)
+    if traits:
+        sentences.append(f"Under Notes, {traits}.")
+    return " ".join([*sentences, _STATISTICS])
 
 
 def cells(table: Table, only: Collection[str] | None = None, notes: bool = True) -> list[list[str]]:
     """The header, and then each row. `only` chooses among the built-in measures and "gap"."""
-    columns = [["#", *map(_place, table.rows)], ["Method", *(row.label for row in table.rows)]]
+    columns = [["#", *map(_rank_text, table.rows)], ["Method", *(row.label for row in table.rows)]]
     for name in _measures(table, only) or ["Result"]:
         first = len(columns) == 2
-        values = (
-            _measure(table, row, name) if row.means else status(row) * first for row in table.rows
-        )
+        values = (_value_text(table, row, name, first) for row in table.rows)
         columns.append([COLUMNS[name][0] if name in COLUMNS else name, *values])
         if first and (only is None or "gap" in only) and any(row.gap for row in table.rows):
-            columns.append(["Gap", *(_gap(row, name) for row in table.rows)])
+            columns.append(["Gap", *(_gap_text(row, name) for row in table.rows)])
         if first and any(row.reported is not None for row in table.rows):
-            columns.append(
-                ["Reported", *(f"{r.reported:.2f}" if r.reported else "" for r in table.rows)]
-            )
-    columns.append(["Seeds", *map(_seeds, table.rows)])
+            reported = (f"{row.reported:.2f}" if row.reported else "" for row in table.rows)
+            columns.append(["Reported", *reported])
+    columns.append(["Seeds", *map(_seeds_text, table.rows)])
     if notes and any(row.traits for row in table.rows):
         columns.append(["Notes", *(", ".join(row.traits) for row in table.rows)])
     return list(map(list, zip(*columns, strict=True)))
@@ -122,7 +119,9 @@ def cells(table: Table, only: Collection[str] | None = None, notes: bool = True)
 
 def _measures(table: Table, only: Collection[str] | None) -> list[str]:
     present = dict.fromkeys(name for row in table.rows for name in row.means)
-    if all(result.imbalance <= _UNEVEN for row in table.rows for result in row.results.values()):
+    if all(
+        result.imbalance <= _MAX_IMBALANCE for row in table.rows for result in row.results.values()
+    ):
         present.pop("balanced_accuracy", None)
     names = [name for name in {**COLUMNS, **present} if name in present]
     return [name for name in names if only is None or name in only or name not in COLUMNS]
@@ -145,9 +144,8 @@ def footnotes(table: Table) -> list[str]:
             )
         if row.means and not row.machine:
             notes.append(f"{row.label} has no times, since its seeds ran on different machines")
-        notes += [
-            f"{row.label}, seed {seed}, failed: {why}" for seed, why in sorted(row.errors.items())
-        ]
+        for seed, error in sorted(row.errors.items()):
+            notes.append(f"{row.label}, seed {seed}, failed: {error}")
     return notes
 
 
@@ -156,15 +154,15 @@ def status(row: Row) -> str:
     return "failed" if row.errors else "incomplete"
 
 
-def _place(row: Row) -> str:
+def _rank_text(row: Row) -> str:
     if not row.means:
         return ""
     if row.rank is None:
-        return row.aside
+        return row.unranked
     return f"{NEAR} {row.rank}" if row.near_leader else str(row.rank)
 
 
-def _seeds(row: Row) -> str:
+def _seeds_text(row: Row) -> str:
     return str(row.seeds) if row.means else f"{row.seeds} of {row.planned_seeds}"
 
 
@@ -172,11 +170,13 @@ def _format_of(name: str) -> Callable[[float], str]:
     return COLUMNS[name][1] if name in COLUMNS else "{:.4g}".format
 
 
-def _gap(row: Row, name: str) -> str:
+def _gap_text(row: Row, name: str) -> str:
     return " ± ".join(map(_format_of(name), row.gap or ()))
 
 
-def _measure(table: Table, row: Row, name: str) -> str:
+def _value_text(table: Table, row: Row, name: str, show_status: bool) -> str:
+    if not row.means:
+        return status(row) if show_status else ""
     mean, margin = row.means.get(name), row.margins.get(name)
     if mean is None:
         return "unknown" if name == "stored_samples" and row.has_unknown_memory else "-"

@@ -1,4 +1,4 @@
-"""What all figures share."""
+"""Styles and helpers that all figures share."""
 
 import io
 from typing import Any
@@ -6,18 +6,20 @@ from typing import Any
 from matplotlib.figure import Figure
 
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d"]
-_LAWS = dict(zip(("linear", "quadratic", "inverse"), PALETTE, strict=False), constant="black")
+_LAW_COLOURS = dict(
+    zip(("linear", "quadratic", "inverse"), PALETTE, strict=False), constant="black"
+)
 
 
-def as_bytes(figure: Figure, form: str) -> bytes:
+def as_bytes(figure: Figure, file_format: str) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format=form, dpi=90, bbox_inches="tight")
+    figure.savefig(file, format=file_format, dpi=90, bbox_inches="tight")
     return file.getvalue()
 
 
-def literal(text: str) -> str:
-    """Text that Matplotlib neither typesets as a formula nor hides from a legend."""
-    return " " * text.startswith("_") + text.replace("$", r"\$")
+def escape_mathtext(text: str) -> str:
+    """Escape `$`, which starts mathtext, and a leading `_`, which hides a legend entry."""
+    return (f" {text}" if text.startswith("_") else text).replace("$", r"\$")
 
 
 def variant_name(law: str, per_unit: bool) -> str:
@@ -26,4 +28,4 @@ def variant_name(law: str, per_unit: bool) -> str:
 
 def line_style(law: str, per_unit: bool) -> dict[str, Any]:
     dashes, label = "--" if per_unit else "-", variant_name(law, per_unit)
-    return {"color": _LAWS[law], "linestyle": dashes, "linewidth": 1.2, "label": label}
+    return {"color": _LAW_COLOURS[law], "linestyle": dashes, "linewidth": 1.2, "label": label}

@@ -1,4 +1,4 @@
-"""Leaderboards as Markdown, CSV, JSON and LaTeX. Whatever a name contains, it stays text."""
+"""Leaderboards as Markdown, CSV, JSON and LaTeX. Names are escaped for each format."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from dendsom_avalanche.report.cells import NEAR, PUBLISHED, cells, footnotes, legend
+from dendsom_avalanche.report.cells import NEAR, PUBLISHED_COLUMNS, cells, footnotes, legend
 from dendsom_avalanche.report.tables import Table
 
 _LATEX = {
@@ -27,8 +27,8 @@ def to_markdown(tables: list[Table]) -> str:
 
 
 def markdown_section(table: Table, rows: list[list[str]]) -> list[str]:
-    """Its paragraphs."""
-    text_columns = [at for at, name in enumerate(rows[0]) if name in _TEXT_COLUMNS]
+    """Return the heading, the table and any footnotes, as paragraphs."""
+    text_columns = [index for index, name in enumerate(rows[0]) if name in _TEXT_COLUMNS]
     notes = "\n".join(f"- {escape(note)}" for note in footnotes(table))
     paragraphs = [f"## {escape(table.title)}", markdown_table(rows, *text_columns)]
     return [*paragraphs, notes] if notes else paragraphs
@@ -49,10 +49,12 @@ def to_latex(tables: list[Table]) -> str:
 
     lines = []
     for table in tables:
-        rows = cells(table, PUBLISHED)
+        rows = cells(table, PUBLISHED_COLUMNS)
         header_line, *body_lines = (" & ".join(map(text, row)) + r" \\" for row in rows)
         alignment = "".join("l" if name in _TEXT_COLUMNS else "r" for name in rows[0])
-        caption = text(". ".join([table.title, *footnotes(table), legend([table], PUBLISHED)]))
+        caption = text(
+            ". ".join([table.title, *footnotes(table), legend([table], PUBLISHED_COLUMNS)])
+        )
         lines += [r"\begin{table}", r"\resizebox{\linewidth}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header_line, r"\midrule"]
         lines += [*body_lines, r"\bottomrule", r"\end{tabular}}"]
@@ -68,8 +70,8 @@ def to_csv(tables: list[Table]) -> str:
     rows, text = list(flat_rows(tables)), io.StringIO()
     columns = list(dict.fromkeys(name for row in rows for name in row))
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_spreadsheet_text, columns))
-    writer.writerows([_spreadsheet_text(row.get(name)) for name in columns] for row in rows)
+    writer.writerow(map(_escape_formula, columns))
+    writer.writerows([_escape_formula(row.get(name)) for name in columns] for row in rows)
     return text.getvalue()
 
 
@@ -92,7 +94,7 @@ def flat_rows(tables: list[Table]) -> Iterator[dict[str, Any]]:
                 "near_leader": row.near_leader,
                 "gap": row.gap and row.gap[0],
                 "gap_margin": row.gap and row.gap[1],
-                "unranked": row.aside or None,
+                "unranked": row.unranked or None,
                 "ranked_among": table.conditions or None,
                 "seeds": row.seeds,
                 "planned_seeds": row.planned_seeds,
@@ -117,7 +119,7 @@ def escape(text: str) -> str:
     return re.sub(special, r"\\\g<0>", " ".join(text.split()))
 
 
-def _spreadsheet_text(value: Any) -> Any:
+def _escape_formula(value: Any) -> Any:
     if isinstance(value, dict):
         return json.dumps(value)
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))

@@ -1,7 +1,6 @@
-"""Keeps the names of points off each other."""
+"""Places the labels of points so that they do not overlap."""
 
-from typing import Any
-
+from matplotlib.axes import Axes
 from matplotlib.text import Annotation
 from matplotlib.transforms import Bbox
 
@@ -17,20 +16,20 @@ _SIDES = [
 ]
 
 
-def spread_labels(panel: Any) -> None:
-    """Put each annotation on the side of its point that hides least. Lay the figure out first."""
-    taken = [point.get_window_extent() for point in panel.lines]
-    for label in reversed([text for text in panel.texts if isinstance(text, Annotation)]):
-        losses = []
+def spread_labels(ax: Axes) -> None:
+    """Move each annotation to the side with the least overlap. Call it after the layout."""
+    occupied = [point.get_window_extent() for point in ax.lines]
+    for label in reversed([text for text in ax.texts if isinstance(text, Annotation)]):
+        overlaps = []
         for side in _SIDES:
             box = _move(label, *side)
-            outside = _shared_area(box, box) - _shared_area(box, panel.bbox)
-            losses.append(round(outside + sum(_shared_area(box, other) for other in taken)))
-        taken.append(_move(label, *_SIDES[losses.index(min(losses))]))
+            outside = _shared_area(box, box) - _shared_area(box, ax.bbox)
+            overlaps.append(round(outside + sum(_shared_area(box, other) for other in occupied)))
+        occupied.append(_move(label, *_SIDES[overlaps.index(min(overlaps))]))
 
 
-def _move(label: Annotation, offset: tuple[int, int], across: str, up: str) -> Bbox:
-    label.set(position=offset, ha=across, va=up)
+def _move(label: Annotation, offset: tuple[int, int], ha: str, va: str) -> Bbox:
+    label.set(position=offset, ha=ha, va=va)
     return label.get_window_extent()
 
 

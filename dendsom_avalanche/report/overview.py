@@ -10,28 +10,30 @@ from dendsom_avalanche.report.tables import Table, conditions_title, scenario_ti
 
 
 def overview(tables: list[Table]) -> list[str]:
-    """A row for each method and setting, in the order of the fullest table."""
+    """A row for each method and setting, in the order of the largest table."""
     if not (tables := _main_tables(tables)):
         return []
     columns = list(map(_current_rows, tables))
     sizes = [(len(c), t.setting.scenario == "class") for c, t in zip(columns, tables, strict=True)]
-    fullest_first = [columns[sizes.index(max(sizes))], *columns]
-    bounds = {name: row.entry.bound for column in fullest_first for name, row in column.items()}
-    rows = [["Method", *_distinct(tables, list(map(short_title, tables)))]]
-    for name in sorted(bounds, key=bounds.__getitem__):
+    largest_first = [columns[sizes.index(max(sizes))], *columns]
+    is_reference = {
+        name: row.entry.bound for column in largest_first for name, row in column.items()
+    }
+    rows = [["Method", *_unique_names(tables, list(map(short_title, tables)))]]
+    for name in sorted(is_reference, key=is_reference.__getitem__):
         summaries = (_summary(column.get(name)) for column in columns)
-        rows.append([name + " (reference)" * bounds[name], *summaries])
+        rows.append([f"{name} (reference)" if is_reference[name] else name, *summaries])
     unranked = any(_is_bracketed(row) for column in columns for row in column.values())
     return [
         markdown_table(rows, 0),
         f"Final accuracy in percent. ★ leads its column, and {NEAR} cannot be told from it. "
-        + "Figures in brackets are not ranked, and their tables say why. " * unranked
+        + ("Figures in brackets are not ranked, and their tables say why. " if unranked else "")
         + "A dash has no runs.",
     ]
 
 
 def _main_tables(tables: list[Table]) -> list[Table]:
-    """Those that rank at least half as many rows as any does: a lead among few says little."""
+    """The continual-learning tables with at least half as many ranked rows as the largest."""
     tables = [table for table in tables if table.setting.scenario in ("task", "domain", "class")]
     ranked = [sum(bool(row.rank) for row in table.rows) for table in tables]
     return [table for table, count in zip(tables, ranked, strict=True) if 2 * count >= max(ranked)]
@@ -43,7 +45,7 @@ def contents(tables: list[Table]) -> str:
         groups[_benchmark(table)].append(table)
     lines = []
     for benchmark, members in groups.items():
-        names = _distinct(members, list(map(_variant, members)))
+        names = _unique_names(members, list(map(_variant, members)))
         links = (f"[{escape(n)}](#{_anchor(t)})" for n, t in zip(names, members, strict=True))
         lines.append(f"- Tables of {escape(benchmark)}: {', '.join(links)}")
     return "\n".join(lines)
@@ -63,18 +65,18 @@ def _benchmark(table: Table) -> str:
     return f"{setting.protocol} {setting.dataset}{budget}"
 
 
-def _distinct(tables: list[Table], names: list[str]) -> list[str]:
+def _unique_names(tables: list[Table], names: list[str]) -> list[str]:
     """Tables that would share a name get their whole titles."""
     return [t.title if names.count(n) > 1 else n for t, n in zip(tables, names, strict=True)]
 
 
 def _anchor(table: Table) -> str:
-    """The one that GitHub gives to its heading."""
+    """The anchor that GitHub generates for the table's heading."""
     return re.sub(r"[^\w-]", "", "-".join(table.title.lower().split()))
 
 
 def _current_rows(table: Table) -> dict[str, Row]:
-    """In the table's order, by method and by any changes that its title does not state."""
+    """The latest row for each method and set of parameters, by label, in the table's order."""
     names = [short_label(row.entry, omit=table.conditions) for row in table.rows]
     named = list(zip(names, table.rows, strict=True))
     current = dict(sorted(named, key=lambda pair: pair[1].recency))
@@ -90,4 +92,5 @@ def _summary(row: Row | None) -> str:
         return status(row) if row and not row.means else "-"
     if _is_bracketed(row):
         return f"({row.lead:.1f})"
-    return ("★" if row.rank == 1 else NEAR * bool(row.near_leader)) + f"{row.lead:.1f}"
+    mark = "★" if row.rank == 1 else NEAR if row.near_leader else ""
+    return f"{mark}{row.lead:.1f}"

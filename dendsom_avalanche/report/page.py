@@ -7,16 +7,16 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from dendsom_avalanche.records import Record
-from dendsom_avalanche.report.cells import PUBLISHED, cells, legend
+from dendsom_avalanche.report.cells import PUBLISHED_COLUMNS, cells, legend
 from dendsom_avalanche.report.drawing import as_bytes
-from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section
 from dendsom_avalanche.report.overview import contents, overview, short_title
-from dendsom_avalanche.report.rows import TUNED_DEFAULTS, short_label
+from dendsom_avalanche.report.published import draw_table
+from dendsom_avalanche.report.rows import defaults_mark, short_label
 from dendsom_avalanche.report.tables import Table, make_tables
 
 MARK = "<!-- Made by `dendsom publish` from records/ and page.toml. Edits here are lost. -->"
-_INSIDE_A_FIGURE = re.compile(r"(?<=\d) (?=±|[kM]B |m?s )|(?<=[±≈]) ")
+_SPACE_IN_NUMBER = re.compile(r"(?<=\d) (?=±|[kM]B |m?s )|(?<=[±≈]) ")
 _FIGURE = "![Accuracy along the stream, and against state and time]({})"
 
 
@@ -29,7 +29,7 @@ class Reported(BaseModel):
     scenario: str
     protocol: str = "split"
     options: dict[str, Any] = {}
-    """Those of the protocol that must be alike, such as the number of tasks."""
+    """The protocol options that must match, such as the number of tasks."""
     steps: int | None = None
     source: str
     accuracy: dict[str, float]
@@ -44,28 +44,32 @@ class Page(BaseModel):
     introduction: str = ""
     method: str = ""
     datasets: list[str] = []
-    """Those whose tables come first, in this order."""
+    """The datasets whose tables come first, in this order."""
     reported: list[Reported] = []
 
 
 def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
     """The content of each file, by its name."""
-    tables = sorted(make_tables(records, only_tuned=True), key=partial(_place, page.datasets))
+    tables = sorted(make_tables(records, only_tuned=True), key=partial(_sort_key, page.datasets))
     files: dict[str, str | bytes] = {}
     sections = []
     for number, table in enumerate(tables, 1):
         _shorten_labels(table)
         sources = _add_reported(table, page.reported)
-        heading, rows, *notes = markdown_section(table, cells(table, PUBLISHED))
-        sections += [heading, _INSIDE_A_FIGURE.sub("\N{NO-BREAK SPACE}", rows), *notes]
+        heading, rows, *notes = markdown_section(table, cells(table, PUBLISHED_COLUMNS))
+        sections += [heading, _SPACE_IN_NUMBER.sub("\N{NO-BREAK SPACE}", rows), *notes]
         remarks = [f"Timed on {escape(table.machines[0])}."] if len(table.machines) == 1 else []
-        sections.append(" ".join(remarks + [f"Reported by {'; '.join(sources)}."] * bool(sources)))
+        if sources:
+            remarks.append(f"Reported by {'; '.join(sources)}.")
+        sections.append(" ".join(remarks))
         if any(row.means.get("accuracy") is not None for row in table.rows):
             words = "-".join(re.findall("[a-z0-9]+", short_title(table).lower()))
             name = f"figures/{number}-{words[:80]}.png"
             files[name] = as_bytes(draw_table(table), "png")
             sections.append(_FIGURE.format(name))
-    downloads = {f"leaderboard.{form}": FORMATS[form](tables) for form in ("csv", "json", "tex")}
+    downloads = {
+        f"leaderboard.{form}": FORMATS[suffix](tables) for suffix in ("csv", "json", "tex")
+    }
     parts = [
         MARK,
         f"# {page.title}",
@@ -73,7 +77,7 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
         *overview(tables),
         contents(tables),
         "## How to read the tables",
-        legend(tables, PUBLISHED),
+        legend(tables, PUBLISHED_COLUMNS),
         "Every measure and parameter is in the [CSV](leaderboard.csv) and the "
         "[JSON](leaderboard.json). The tables are also there for [LaTeX](leaderboard.tex).",
         page.method,
@@ -87,31 +91,33 @@ def shows_figure(readme: str, name: str) -> bool:
     return _FIGURE.format(name) in readme
 
 
-def _place(first: list[str], table: Table) -> tuple[int, str, int, bool, str]:
-    """Tables that differ only in their scenario stay together, and `split` leads."""
+def _sort_key(first: list[str], table: Table) -> tuple[int, str, int, bool, str]:
+    """Tables that differ only in their scenario stay together, and `split` comes first."""
     dataset, protocol = table.setting.dataset, table.setting.protocol
     position = [*first, dataset].index(dataset)
     return position, dataset, table.setting.steps or 0, protocol != "split", protocol
 
 
 def _shorten_labels(table: Table) -> None:
-    """What a search chose is in the CSV. Whatever else was changed stays in sight."""
+    """Drop searched parameters from the labels, since the CSV has them. Keep other changes."""
     methods = [row.entry.method for row in table.rows]
     for row in table.rows:
         entry = row.entry
         if entry.search and methods.count(entry.method) == 1:
-            row.label = short_label(entry) + TUNED_DEFAULTS * bool(entry.tuned_defaults)
+            row.label = short_label(entry) + defaults_mark(entry)
 
 
 def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
-    """Returns the sources that were used."""
+    """Set `reported` on the matching rows, and return the sources that were used."""
     benchmark = {"dataset", "scenario", "protocol", "steps"}
     sources = []
-    for figures in reported:
-        alike = figures.model_dump(include=benchmark) == table.setting.model_dump(include=benchmark)
-        if alike and figures.options.items() <= table.setting.options.items():
+    for published in reported:
+        matches = published.model_dump(include=benchmark) == table.setting.model_dump(
+            include=benchmark
+        )
+        if matches and published.options.items() <= table.setting.options.items():
             for row in table.rows:
-                if row.entry.method in figures.accuracy:
-                    row.reported = figures.accuracy[row.entry.method]
-                    sources.append(figures.source)
+                if row.entry.method in published.accuracy:
+                    row.reported = published.accuracy[row.entry.method]
+                    sources.append(published.source)
     return list(dict.fromkeys(sources))

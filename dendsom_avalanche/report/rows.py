@@ -10,7 +10,7 @@ from dendsom_avalanche.report.statistics import margin
 
 TUNED_DEFAULTS = "†"
 
-_REREADING = 1.1  # Passes. Below this, a loader has only repeated a few samples to balance tasks.
+_REREAD_PASSES = 1.1  # Up to this, a loader has only repeated a few samples to balance tasks.
 
 
 @dataclass
@@ -27,24 +27,24 @@ class Row:
     margins: dict[str, float | None]
     """Half the width of each score's 95% interval."""
     machine: str | None
-    """Where it was timed. If that was on several, it has no times."""
+    """The machine that ran it. None if its seeds ran on several, and then it has no times."""
     finished: float
     traits: list[str]
-    """Those that it declares, and those that were measured."""
+    """The traits that the method declares, and those that were measured."""
     is_over_budget: bool
     rank: int | None = None
-    aside: str = ""
-    """Why it has no rank, though it may be complete."""
+    unranked: str = ""
+    """The reason why it is excluded from the ranking, or empty."""
     near_leader: bool | None = None
-    """Whether a paired test fails to tell it from the first row. None if there was no test."""
+    """Whether it is not significantly different from the first row. None without a test."""
     gap: tuple[float, float] | None = None
-    """Its score less the first row's, paired by seed: the mean, and half its 95% interval."""
+    """Its score minus the first row's, paired by seed: the mean, and half its 95% interval."""
     reported: float | None = None
     """The accuracy that its authors, or others, have published."""
 
     @property
     def recency(self) -> tuple[int, bool, float]:
-        """Of a method's rows, the greatest is the one that stands for it."""
+        """A sort key. Among a method's rows, the one with the largest is current."""
         return self.entry.version, bool(self.entry.search), self.finished
 
     @property
@@ -62,35 +62,45 @@ class Row:
 
 
 def labels(entries: list[Entry]) -> list[str]:
-    """Each method's name, with whatever tells it from the defaults and from its namesakes."""
-    spellings: dict[tuple[str, str], set[str]] = defaultdict(set)
+    """Each method's name, with whatever differs from its defaults or from its other entries."""
+    values: dict[tuple[str, str], set[str]] = defaultdict(set)
     versions = defaultdict(set)
     for entry in entries:
         versions[entry.method].add(entry.version)
         for name, value in entry.parameters.items():
-            spellings[entry.method, name].add(canonical(value))
+            values[entry.method, name].add(canonical(value))
 
     def label(entry: Entry) -> str:
         details = [f"v{entry.version}"] if len(versions[entry.method]) > 1 else []
-        details += ["tuned"] * bool(entry.search) + ["candidate"] * entry.candidate
+        roles = {"tuned": entry.search, "candidate": entry.candidate}
+        details += [role for role, applies in roles.items() if applies]
         details += [
-            _describe(name, value)
+            _format_parameter(name, value)
             for name, value in entry.parameters.items()
-            if name in entry.changed or len(spellings[entry.method, name]) > 1
+            if name in entry.changed or len(values[entry.method, name]) > 1
         ]
-        name = entry.method + TUNED_DEFAULTS * bool(entry.tuned_defaults)
-        return f"{name} ({', '.join(details)})" if details else name
+        return with_details(entry.method + defaults_mark(entry), details)
 
     return list(map(label, entries))
 
 
 def short_label(entry: Entry, omit: Container[str] = ()) -> str:
     """The method, with the parameters that were set by hand."""
-    details = [_describe(name, value) for name, value in entry.fixed.items() if name not in omit]
-    return f"{entry.method} ({', '.join(details)})" if details else entry.method
+    details = [
+        _format_parameter(name, value) for name, value in entry.fixed.items() if name not in omit
+    ]
+    return with_details(entry.method, details)
 
 
-def _describe(parameter: str, value: object) -> str:
+def with_details(name: str, details: list[str]) -> str:
+    return f"{name} ({', '.join(details)})" if details else name
+
+
+def defaults_mark(entry: Entry) -> str:
+    return TUNED_DEFAULTS if entry.tuned_defaults else ""
+
+
+def _format_parameter(parameter: str, value: object) -> str:
     return f"{parameter}={value:g}" if isinstance(value, float) else f"{parameter}={value}"
 
 
@@ -103,7 +113,7 @@ def make_row(records: list[Record], label: str) -> Row:
     machine = machines.pop() if len(machines) == 1 else None
     run = records[-1].run
     passes = max((result.costs.get("passes") or 0 for result in results), default=0)
-    measured = ["rereads"] if passes > _REREADING and not run.setting.steps else []
+    measured = ["rereads"] if passes > _REREAD_PASSES and not run.setting.steps else []
     row = Row(
         entry=run.entry,
         label=label,
@@ -121,16 +131,16 @@ def make_row(records: list[Record], label: str) -> Row:
         measures = [{**result.scores, **result.costs} for result in results]
         for name in measures[-1]:
             values = [value for m in measures if (value := m.get(name)) is not None]
-            whole = len(values) == planned and bool(machine or not name.endswith("_seconds"))
-            row.means[name] = fmean(values) if whole else None
+            complete = len(values) == planned and bool(machine or not name.endswith("_seconds"))
+            row.means[name] = fmean(values) if complete else None
             if name in results[-1].scores:
-                row.margins[name] = margin(values) if whole else None
+                row.margins[name] = margin(values) if complete else None
     return row
 
 
 def _machine(record: Record) -> str:
-    """What must be alike for times to be compared. A machine's load is not known."""
-    facts, threads = record.machine, record.run.threads
+    """The hardware and thread count. Times are comparable only if these are equal."""
+    machine, threads = record.machine, record.run.threads
     model = f"{facts.get('processor', 'unknown')} ({facts.get('architecture', 'unknown model')})"
-    parts = facts.get("gpu"), model, "one thread" if threads == 1 else f"{threads} threads"
+    parts = machine.get("gpu"), model, "one thread" if threads == 1 else f"{threads} threads"
     return ", ".join(filter(None, parts))

@@ -7,13 +7,13 @@ from functools import cached_property
 from statistics import fmean
 
 from dendsom_avalanche.records import SCORING, Entry, Record, Setting, canonical, newest
-from dendsom_avalanche.report.groups import Conditions, alike_groups
+from dendsom_avalanche.report.groups import Conditions, comparable_groups
 from dendsom_avalanche.report.rows import Row, labels, make_row
 from dendsom_avalanche.report.statistics import (
     accuracy_logit,
     holm,
     margin,
-    paired_gaps,
+    paired_differences,
     paired_p_value,
 )
 
@@ -25,7 +25,7 @@ SCENARIO_TITLES = {
     "batch": "batch regime",
     "drift": "drift regime",
 }
-_USUAL_TEST_SAMPLES = 10_000  # For records of format 1, which do not say.
+_DEFAULT_TEST_SIZE = 10_000  # For records of format 1, which do not store it.
 
 
 @dataclass
@@ -34,13 +34,13 @@ class Table:
     title: str
     rows: list[Row]
     conditions: Conditions = field(default_factory=dict)
-    """What tells it from the other tables of its setting."""
+    """The network and memory that distinguish it from the other tables of its setting."""
     remarks: list[str] = field(default_factory=list)
     """How its data was read."""
 
     @cached_property
     def machines(self) -> list[str]:
-        """Those of its rows, the commonest first."""
+        """The machines of its rows, the most common first."""
         counts = Counter(row.machine for row in self.rows if row.means and row.machine)
         return [machine for machine, _ in counts.most_common()]
 
@@ -65,7 +65,7 @@ def _table_order(table: Table) -> tuple[str, int, str, int, str]:
 
 
 def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
-    """From the records of each row of one setting."""
+    """Make one setting's tables. `records` has one list for each row."""
     setting = records[0][0].run.setting
     rows = list(map(make_row, records, labels([seeds[-1].run.entry for seeds in records])))
     remarks = list(dict.fromkeys(remark for seeds in records for remark in seeds[-1].run.remarks))
@@ -77,7 +77,7 @@ def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
             conditions,
             remarks,
         )
-        for conditions, members in alike_groups(rows)
+        for conditions, members in comparable_groups(rows)
     ]
 
 
@@ -85,47 +85,48 @@ def _ranked(rows: list[Row], only_tuned: bool) -> list[Row]:
     only_tuned = only_tuned or any(row.entry.search for row in rows)
 
     searches = sorted((row for row in rows if row.entry.search), key=lambda row: row.recency)
-    latest = {_search_of(row.entry): row for row in searches}
+    latest = {_search_key(row.entry): row for row in searches}
     for row in rows:
         if row.entry.bound:
-            row.aside = "reference"
+            row.unranked = "reference"
         elif row.is_over_budget:
-            row.aside = "extra passes"
+            row.unranked = "extra passes"
         elif row.has_unknown_memory:
-            row.aside = "unknown memory"
+            row.unranked = "unknown memory"
         elif not row.entry.search:
-            row.aside = "untuned" * only_tuned
-        elif latest[_search_of(row.entry)] is not row:  # Or the test data would choose among them.
-            row.aside = "replaced"
-    rows.sort(key=lambda r: (not r.means, r.entry.bound, bool(r.aside), -(r.lead or 0), r.label))
-    _rank([row for row in rows if row.means and not row.aside])
+            row.unranked = "untuned" if only_tuned else ""
+        elif latest[_search_key(row.entry)] is not row:
+            # Ranking every repeat of a search would select among them on the test data.
+            row.unranked = "replaced"
+    rows.sort(key=lambda r: (not r.means, r.entry.bound, bool(r.unranked), -(r.lead or 0), r.label))
+    _rank([row for row in rows if row.means and not row.unranked])
     return rows
 
 
-def _search_of(entry: Entry) -> str:
-    """What tuned rows have in common if one repeats the other's search."""
+def _search_key(entry: Entry) -> str:
+    """Equal for tuned rows that repeat the same search."""
     return canonical([entry.method, entry.fixed])
 
 
 def _rank(rows: list[Row]) -> None:
-    first_places: dict[float | None, int] = {}
-    for place, row in enumerate(rows, 1):
-        row.rank = first_places.setdefault(row.lead, place)
+    ranks: dict[float | None, int] = {}
+    for position, row in enumerate(rows, 1):
+        row.rank = ranks.setdefault(row.lead, position)
     if len(rows) < 2:
         return
-    leader, tested_leader = _leads(rows[0]), _leads(rows[0], as_tested=True)
-    p_values = [(row, paired_p_value(_leads(row, True), tested_leader)) for row in rows[1:]]
+    best, best_logits = _scores(rows[0]), _scores(rows[0], logits=True)
+    p_values = [(row, paired_p_value(_scores(row, logits=True), best_logits)) for row in rows[1:]]
     tested = [(row, p) for row, p in p_values if p is not None]
     for (row, _), differs in zip(tested, holm([p for _, p in tested]), strict=True):
-        gaps = paired_gaps(_leads(row), leader)
-        row.near_leader, row.gap = not differs, (fmean(gaps), margin(gaps) or 0)
+        differences = paired_differences(_scores(row), best)
+        row.near_leader, row.gap = not differs, (fmean(differences), margin(differences) or 0)
 
 
-def _leads(row: Row, as_tested: bool = False) -> dict[int, float]:
-    """By seed. Accuracies are tested as logits."""
-    as_logits = as_tested and next(iter(row.means)) == "accuracy"
+def _scores(row: Row, logits: bool = False) -> dict[int, float]:
+    """The primary score by seed. `logits` converts accuracies, and leaves other scores alone."""
+    as_logits = logits and next(iter(row.means)) == "accuracy"
     return {
-        seed: accuracy_logit(result.lead, sum(result.test_sizes) or _USUAL_TEST_SAMPLES)
+        seed: accuracy_logit(result.lead, sum(result.test_sizes) or _DEFAULT_TEST_SIZE)
         if as_logits
         else result.lead
         for seed, result in row.results.items()
@@ -151,5 +152,5 @@ def title(setting: Setting) -> str:
     text += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
     text += f", {setting.steps:,} steps a task" if setting.steps else ""
     text += ", unscaled" if setting.scaling == "none" else ""
-    text += ", mean over tasks" * has_earlier_scoring(setting)
-    return text + ", on validation data" * (setting.scored_on != "test")
+    text += ", mean over tasks" if has_earlier_scoring(setting) else ""
+    return text if setting.scored_on == "test" else f"{text}, on validation data"

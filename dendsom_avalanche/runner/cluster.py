@@ -1,79 +1,91 @@
-"""Runs on a Dask cluster. Datasets and plugin files travel with the work, and results come back."""
+"""Executes runs on a Dask cluster. Datasets and plugin files are sent with the tasks."""
 
 import multiprocessing
 import secrets
 import threading
 import warnings
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from dendsom_avalanche.errors import InputError, one_line
+from dendsom_avalanche.experiments.kinds import ExperimentKind
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import Dataset
-from dendsom_avalanche.runner.attempt import Ending, Failure
-from dendsom_avalanche.runner.worker import Terms
+from dendsom_avalanche.runner.attempt import Failure, Outcome
+from dendsom_avalanche.runner.worker import WorkerConfig
 from dendsom_avalanche.runner.workers import Workers
 
-# In a Dask worker: the processes of each command that it serves. Runs cannot share its threads,
-# since they seed global generators, and may crash.
-_serving: dict[str, Workers] = {}
+# Inside a Dask worker: the child processes of each client. Runs cannot execute in Dask's own
+# threads, because they seed global generators and may crash.
+_workers: dict[str, Workers] = {}
 _lock = threading.Lock()
 
 
 class Cluster:
-    def __init__(self, address: str, terms: Terms) -> None:
+    """It connects on the first `submit`, so a finished suite needs no scheduler."""
+
+    def __init__(self, address: str, kind: ExperimentKind) -> None:
+        self._address, self._kind, self._id = address, kind, secrets.token_hex(8)
+        self._datasets: dict[str, Any] = {}
+
+    @cached_property
+    def _client(self) -> Any:
         try:
             from distributed import Client
         except ImportError as error:
             raise InputError('--scheduler needs Dask: pip install "dask[distributed]"') from error
         try:
-            self._client = Client(address, set_as_default=False)
+            return Client(self._address, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
-        self._terms, self._command = terms, secrets.token_hex(8)
-        self._sent: dict[str, Any] = {}
+            raise InputError(
+                f"cannot reach a Dask scheduler at {self._address}: {error}"
+            ) from error
 
-    def submit(self, cohort: list[Run], dataset: Dataset) -> Any:
-        if dataset.fingerprint not in self._sent:
-            # As a task, and not scattered, it outlives the workers that hold it.
+    def submit(self, runs: list[Run], dataset: Dataset, config: WorkerConfig) -> Any:
+        if (key := dataset.fingerprint) not in self._datasets:
+            # Unlike scattered data, a task's result is recomputed if its worker dies.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
-                self._sent[dataset.fingerprint] = self._client.submit(_keep, dataset, pure=False)
-        job = self._command, self._terms, cohort, self._sent[dataset.fingerprint]
-        return self._client.submit(_do, *job, pure=False)
+                self._datasets[key] = self._client.submit(_identity, dataset, pure=False)
+        arguments = self._id, self._kind, runs, self._datasets[key], config
+        return self._client.submit(_run, *arguments, pure=False)
 
-    def endings(self, future: Any, cohort: list[Run]) -> list[Ending]:
+    def outcomes(self, future: Any, runs: list[Run]) -> list[Outcome]:
         from distributed import KilledWorker
 
         try:
             return future.result()
         except KilledWorker:
-            return [Ending(Failure("one Dask worker after another died under it"))] * len(cohort)
+            return [Failure("several Dask workers died while running it")] * len(runs)
         except Exception as error:
             raise InputError(f"the cluster failed: {one_line(error)}") from error
 
     def close(self) -> None:
+        if "_client" not in vars(self):
+            return
         if self._client.status == "running":
             with suppress(OSError):
-                self._client.cancel(list(self._sent.values()))  # And so all runs that need them.
-                self._client.run(_dismiss, self._command, on_error="ignore")
+                self._client.cancel(list(self._datasets.values()))  # This cancels their runs too.
+                self._client.run(_close_workers, self._id, on_error="ignore")
         self._client.close()
 
 
-def _keep(dataset: Dataset) -> Dataset:
+def _identity(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _do(command: str, terms: Terms, cohort: list[Run], dataset: Dataset) -> list[Ending]:
+def _run(client: str, kind: ExperimentKind, *task: Any) -> list[Outcome]:
     from distributed import get_worker
 
     with _lock:
-        if command not in _serving:
-            # A daemon may have no children, lest they be orphaned. Ours end with their parent.
+        if client not in _workers:
+            # multiprocessing forbids a daemon to have children, which could be left as orphans.
+            # Ours exit with their parent.
             multiprocessing.current_process().daemon = False
-            _serving[command] = Workers(terms, get_worker().local_directory)
-    return _serving[command].do(cohort, dataset)
+            _workers[client] = Workers(kind, get_worker().local_directory)
+    return _workers[client].run(*task)
 
 
-def _dismiss(command: str) -> None:
-    if workers := _serving.pop(command, None):
+def _close_workers(client: str) -> None:
+    if workers := _workers.pop(client, None):
         workers.close()

@@ -9,19 +9,19 @@ from dendsom_avalanche.registry import Dataset, installed
 
 
 class Datasets:
-    """Reads each dataset once. An installed name goes before a path that is spelt alike."""
+    """Reads each dataset once. An installed dataset takes precedence over a path of its name."""
 
     def __init__(self, data_dir: Path | str | None = None) -> None:
-        usual = os.environ.get("DENDSOM_DATA") or "~/.cache/dendsom"
-        self._data_dir = Path(data_dir or usual).expanduser()
-        self._whole: dict[tuple[str, ReadOptions], Dataset] = {}
+        default = os.environ.get("DENDSOM_DATA") or "~/.cache/dendsom"
+        self._data_dir = Path(data_dir or default).expanduser()
+        self._cache: dict[tuple[str, ReadOptions], Dataset] = {}
 
     def load(
         self, name: str, scored_on: str = "test", options: ReadOptions = ReadOptions()
     ) -> Dataset:
-        if (name, options) not in self._whole:
-            self._whole[name, options] = self._read(name, options)
-        dataset = self._whole[name, options]
+        if (name, options) not in self._cache:
+            self._cache[name, options] = self._read(name, options)
+        dataset = self._cache[name, options]
         return dataset.for_validation() if scored_on == "validation" else dataset
 
     def _read(self, name: str, options: ReadOptions) -> Dataset:
@@ -44,8 +44,7 @@ def path_of(name: str) -> Path | None:
 
 
 def public_name(name: str) -> str:
-    """What records call it: no local path, and never the name of an installed dataset."""
-    path = path_of(name)
-    return (
-        name if path is None else Path(os.path.normpath(path.absolute())).name + "/" * path.is_dir()
-    )
+    """The name in records. A path loses its parents, and a folder gets a trailing slash."""
+    if (path := path_of(name)) is None:
+        return name
+    return Path(os.path.normpath(path.absolute())).name + ("/" if path.is_dir() else "")

@@ -1,4 +1,4 @@
-"""From what a suite says of a method to the rows that it gets on a problem."""
+"""Resolves a suite's methods and parameters into the entries of records."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
 from dendsom_avalanche.records import Entry, Search
 from dendsom_avalanche.registry import (
-    Contender,
+    BaseMethod,
     Method,
     PluginFile,
     Problem,
@@ -23,52 +23,53 @@ EVERY_METHOD = "all"
 def resolve_choices(
     suite: Suite, methods: Catalogue[Any], overrides: Mapping[str, Any]
 ) -> list[MethodChoice]:
-    """`overrides` maps "parameter" or "method.parameter" to a value that beats the suite's."""
-    presets = {preset for method in methods.values() for preset in method.presets}
+    """`overrides` maps "parameter" or "method.parameter" to a value that replaces the suite's."""
+    listings = methods.listings
+    presets = {preset for listing in listings.values() for preset in listing.presets}
     if suite.preset is not None and suite.preset not in presets:
         raise unknown("preset", suite.preset, presets)
-    usual = [MethodChoice(name=name) for name, method in methods.items() if not method.on_request]
+    default = [MethodChoice(name=name) for name in listings if not listings[name].on_request]
     choices, known = [], set[str]()
-    for choice in suite.methods or usual:
+    for choice in suite.methods or default:
         if choice.name not in methods and choice.name in installed().clusterers:
             raise InputError(f"{choice.name} is a clusterer; add a scenario such as regular")
         for method in _named(choice.name, methods):
-            spellings = {
-                spelling: name
+            aliases = {
+                alias: name
                 for name in method.parameters.model_fields
-                for spelling in (name, f"{method.name}.{name}")
+                for alias in (name, f"{method.name}.{name}")
             }
-            known |= spellings.keys()
-            fixed = {name: overrides[s] for s, name in spellings.items() if s in overrides}
+            known |= aliases.keys()
+            fixed = {name: overrides[s] for s, name in aliases.items() if s in overrides}
             grid = {name: values for name, values in choice.grid.items() if name not in fixed}
             choices.append(
                 MethodChoice(name=method.name, parameters=choice.parameters | fixed, grid=grid)
             )
-    for spelling in overrides:
-        if spelling not in known:
-            raise unknown(
-                "parameter", spelling, [k for k in known if ("." in k) == ("." in spelling)]
-            )
+    for alias in overrides:
+        if alias not in known:
+            raise unknown("parameter", alias, [k for k in known if ("." in k) == ("." in alias)])
     return choices
 
 
-def _named(name: str, methods: Catalogue[Any]) -> list[Contender]:
+def _named(name: str, methods: Catalogue[Any]) -> list[BaseMethod]:
     if not is_plugin_file(name):
         return list(methods.values()) if name == EVERY_METHOD else [methods[name]]
     module = PluginFile.read(name).module
-    if not (offered := [m for m in methods.values() if methods.origin(m.name).module == module]):
+    if not (offered := [methods[each] for each in methods if methods.module_of(each) == module]):
         raise InputError(f"{name} offers no {methods.kind}; name it with --plugin")
     return offered
 
 
-def with_declared_grid(choice: MethodChoice, method: Contender, problem: Problem) -> MethodChoice:
+def with_declared_grid(choice: MethodChoice, method: BaseMethod, problem: Problem) -> MethodChoice:
     """The choice's own grid, or else the method's, less the parameters that the choice fixes."""
     declared = method.grid_for(problem).items()
     free = {name: list(values) for name, values in declared if name not in choice.parameters}
     return choice.model_copy(update={"grid": choice.grid or free})
 
 
-def check_suitable(method: Contender, protocol: Protocol, problem: Problem, stream: Stream) -> None:
+def check_suitable(
+    method: BaseMethod, protocol: Protocol, problem: Problem, stream: Stream
+) -> None:
     if problem.scenario not in method.scenarios:
         raise Unsuitable(f"its scenarios are {', '.join(method.scenarios)}")
     if isinstance(method, Method):
@@ -86,7 +87,7 @@ def _has_task_of_one_class(stream: Stream, protocol: Protocol) -> bool:
 
 
 def make_entry(
-    method: Contender,
+    method: BaseMethod,
     problem: Problem,
     preset: str | None,
     values: dict[str, Any],
@@ -104,14 +105,14 @@ def make_entry(
         except InputError as error:
             raise InputError(f"{method.name} on {problem.dataset}: {error}") from error
     resolved = parameters.model_dump(mode="json")
-    usual = method.parameters.parse(defaults, method.name).model_dump(mode="json")
+    by_default = method.parameters.parse(defaults, method.name).model_dump(mode="json")
     given = {*from_preset, *values}
     return Entry(
         method=method.name,
         version=method.version,
         parameters=resolved,
-        changed=[name for name in resolved if resolved[name] != usual[name]],
-        tuned_defaults=[name for name in method.tuned(problem) if name not in given],
+        changed=[name for name in resolved if resolved[name] != by_default[name]],
+        tuned_defaults=[name for name in method.tuned_for(problem) if name not in given],
         bound=method.bound,
         traits=method.traits(parameters),
         search=search,

@@ -1,4 +1,4 @@
-"""Finds the GPUs that work. Only workers may open one: a card can be limited to one process."""
+"""Finds the GPUs that work. The main process never opens one: it may be in exclusive mode."""
 
 import os
 from functools import cache
@@ -8,41 +8,46 @@ from typing import NamedTuple
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from dendsom_avalanche.kernels import devices
-from dendsom_avalanche.runner.cleaner import start_cleaner
+from dendsom_avalanche.runner.loky_internals import start_resource_tracker
 
 
 class Gpus(NamedTuple):
-    cards: list[str]
-    """Those that work, as CUDA_VISIBLE_DEVICES names them."""
-    obstacle: str | None = None
+    ids: list[str]
+    """The GPUs that work, as values of CUDA_VISIBLE_DEVICES."""
+    error: str | None = None
     """Why there are none."""
+
+
+def has_cupy() -> bool:
+    return find_spec("cupy") is not None
 
 
 @cache
 def usable_gpus(needs_torch: bool) -> Gpus:
-    if not find_spec("cupy"):
+    """Call `probe_gpus` in a child process."""
+    if not has_cupy():
         return Gpus([], devices.NO_CUPY)
-    start_cleaner()
+    start_resource_tracker()
     with ProcessPoolExecutor(max_workers=1) as process:
         try:
-            return process.submit(try_gpus, needs_torch).result()
+            return process.submit(probe_gpus, needs_torch).result()
         except BrokenProcessPool:
             return Gpus([], "trying the GPU crashed the process")
 
 
-def try_gpus(needs_torch: bool) -> Gpus:
-    """In this process."""
-    if obstacle := devices.why_no_cupy():
-        return Gpus([], obstacle)
+def probe_gpus(needs_torch: bool) -> Gpus:
+    """Run the kernels' self-test on each visible GPU."""
+    if error := devices.why_no_cupy():
+        return Gpus([], error)
     if needs_torch:
         import torch
 
         if not torch.cuda.is_available():
             return Gpus([], "this build of torch cannot use the GPU (install a CUDA build)")
     cuda, visible = devices.cupy().cuda, os.environ.get("CUDA_VISIBLE_DEVICES")
-    obstacles = {}
-    for card in range(cuda.runtime.getDeviceCount()):
-        with cuda.Device(card):
-            obstacles[visible.split(",")[card] if visible else str(card)] = devices.why_no_gpu()
-    cards = [name for name, obstacle in obstacles.items() if not obstacle]
-    return Gpus(cards, None if cards else next(iter(obstacles.values())))
+    errors = {}
+    for index in range(cuda.runtime.getDeviceCount()):
+        with cuda.Device(index):
+            errors[visible.split(",")[index] if visible else str(index)] = devices.why_no_gpu()
+    ids = [name for name, error in errors.items() if not error]
+    return Gpus(ids, None if ids else next(iter(errors.values())))

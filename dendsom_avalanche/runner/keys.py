@@ -7,6 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from dendsom_avalanche.experiments.kinds import experiment_kind
 from dendsom_avalanche.records import Entry, Setting, canonical
 from dendsom_avalanche.registry import installed
 
@@ -25,21 +26,23 @@ class Versions(dict[str, str]):
     def __missing__(self, package: str) -> str:
         return self.setdefault(package, _source_digest(package))
 
-    def behind(self, setting: Setting, entry: Entry, metrics: Iterable[str]) -> dict[str, str]:
-        """Those that decide a row's results."""
+    def used_by(self, setting: Setting, entry: Entry, metrics: Iterable[str]) -> dict[str, str]:
+        """Return the versions of the libraries and packages that compute a row."""
         registry = installed()
-        origins = [
-            registry.protocols.origin(setting.protocol),
-            registry.contenders(setting.protocol).origin(entry.method),
-            *map(registry.metrics.origin, metrics),
+        modules = [
+            registry.protocols.module_of(setting.protocol),
+            experiment_kind(setting.protocol).methods.module_of(entry.method),
+            *map(registry.metrics.module_of, metrics),
         ]
-        packages = (origin.module.partition(".")[0] for origin in origins)
+        if (network := str(entry.parameters.get("network"))) in registry.networks:
+            modules.append(registry.networks.module_of(network))
+        packages = (module.partition(".")[0] for module in modules)
         return {name: self[name] for name in (*LIBRARIES, _PACKAGE, *packages)}
 
     def row_key(self, setting: Setting, entry: Entry, metrics: list[str], device: str) -> str:
         """What the keys of a row's seeds have in common."""
         row = [setting.identity, entry.identity, entry.search and entry.search.model_dump()]
-        parts = [row, sorted(metrics), device, self.behind(setting, entry, metrics)]
+        parts = [row, sorted(metrics), device, self.used_by(setting, entry, metrics)]
         return hashlib.sha256(canonical(parts).encode()).hexdigest()[:24]
 
 

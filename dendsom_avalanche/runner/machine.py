@@ -1,4 +1,4 @@
-"""What a file of records says of the machine that did its runs."""
+"""The description of the machine in the header of a file of records."""
 
 import platform
 from functools import cache
@@ -25,7 +25,7 @@ def describe_machine(device: str = "cpu") -> dict[str, Any]:
         "libraries": library_versions(),
         "system": f"{platform.system()} {platform.machine()}",
         "processor": next(names, None) or platform.processor(),
-        "architecture": get_host_cpu_name(),  # A virtual machine may hide the model.
+        "architecture": get_host_cpu_name(),  # A virtual machine may hide the model name.
         "cores": cpu_count(),
         "gpu": gpu_name() if device == "cuda" else None,
     }

@@ -1,14 +1,16 @@
-"""Resolves a suite into runs. Every fault in it is found here, before any training."""
+"""Resolves a suite into runs. All invalid input is detected here, before any training."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
+from dendsom_avalanche.experiments.kinds import ExperimentKind, experiment_kind
+from dendsom_avalanche.experiments.quiet import quiet_avalanche
 from dendsom_avalanche.kernels.devices import choose_device
-from dendsom_avalanche.records import SCORING, Entry, Run, Search, Setting
+from dendsom_avalanche.records import Entry, Run, Search, Setting
 from dendsom_avalanche.registry import Dataset, Protocol, installed
 from dendsom_avalanche.runner.datasets import Datasets, public_name
 from dendsom_avalanche.runner.entries import (
@@ -21,100 +23,96 @@ from dendsom_avalanche.runner.gpus import usable_gpus
 from dendsom_avalanche.runner.keys import Versions
 from dendsom_avalanche.runner.problems import describe, make_stream
 from dendsom_avalanche.runner.suite import MethodChoice, Suite
-from dendsom_avalanche.runner.tuning import Contest, Place, Winners
+from dendsom_avalanche.runner.tuning import BestParams, GridSearch, SearchKey
 
-MOST_RUNS = 1_000_000
-STANDARD_METRICS = [
-    "accuracy",
-    "balanced_accuracy",
-    "average_accuracy",
-    "forgetting",
-    "backward_transfer",
-]
-
-
-class Entrant(NamedTuple):
-    method: str
-    dataset: str
-    scenario: str
+MAX_RUNS = 1_000_000
 
 
 @dataclass
 class Plan:
     runs: list[Run] = field(default_factory=list)
-    skipped: dict[Entrant, str] = field(default_factory=dict)
-    """What was asked for and cannot be run, with the reason."""
+    skipped: dict[tuple[str, str, str], str] = field(default_factory=dict)
+    """For each (method, dataset, scenario) that cannot be run, the reason."""
     remarks: list[str] = field(default_factory=list)
-    contests: dict[Place, Contest] = field(default_factory=dict)
-    """If it is a search, what the runs are to decide."""
+    searches: dict[SearchKey, GridSearch] = field(default_factory=dict)
+    """Empty unless the runs are those of a hyperparameter search."""
     datasets: dict[str, Dataset] = field(default_factory=dict)
     """By fingerprint."""
     versions: Versions = field(default_factory=Versions)
 
-    def omissions(self) -> list[str]:
-        """What is skipped, in one line for all the methods that share a benchmark and a reason."""
+    def skip_messages(self) -> list[str]:
+        """One line for each group of skipped methods that share a benchmark and a reason."""
         methods = defaultdict(list)
-        for who, why in self.skipped.items():
-            methods[f"{who.dataset}, {who.scenario}: {why}"].append(who.method)
+        for (method, dataset, scenario), reason in self.skipped.items():
+            methods[f"{dataset}, {scenario}: {reason}"].append(method)
         return [f"{', '.join(names)} on {rest}" for rest, names in methods.items()]
 
 
+@quiet_avalanche()  # Planning imports the methods' modules.
 def make_plan(
     suite: Suite,
     overrides: Mapping[str, Any],
     datasets: Datasets,
     threads: int = 1,
     remote: bool = False,
-    winners: Winners | None = None,
+    best_params: BestParams | None = None,
 ) -> Plan:
-    """The runs of a suite. If it tunes, those of its search, until its `winners` are given.
+    """Plan a suite's runs. If it tunes, plan its search unless `best_params` is given.
 
-    `overrides` maps "parameter" or "method.parameter" to a value that beats the suite's.
-    `remote` runs are for other machines, whose devices cannot be seen from here.
+    `overrides` maps "parameter" or "method.parameter" to a value that replaces the suite's.
+    `remote` means that the runs are for a cluster, whose GPUs cannot be probed from here.
     """
-    searching = suite.tune and winners is None
-    if searching:  # The test samples are not even part of a search's dataset.
+    searching = suite.tune and best_params is None
+    if searching:  # A validation dataset does not contain the test samples.
         suite = suite.model_copy(update={"scored_on": "validation", "seeds": suite.tuning_seeds})
-    registry = installed()
-    protocol, scenarios = _protocol_and_scenarios(suite)
-    contenders = registry.contenders(protocol.name)
-    choices = resolve_choices(suite, contenders, overrides)
-    device, remarks = _device(suite.device, remote, needs_torch=not protocol.clustering)
-    metrics = _metrics(suite, protocol)
-    most = suite.tuning_settings if searching else None
-    if searching:  # Only the first score decides, and it spares all tests but the last.
+    protocol, scenarios = resolve_protocol(suite)
+    kind = experiment_kind(protocol.name)
+    if suite.budget and (protocol.task_free or not kind.takes_budget):
+        raise InputError(f"the {protocol.name} protocol has no tasks to budget steps for")
+    methods = kind.methods
+    choices = resolve_choices(suite, methods, overrides)
+    device, remarks = _device(suite.device, remote, kind.needs_torch)
+    metrics = _metrics(suite, kind)
+    max_candidates = suite.tuning_settings if searching else None
+    if searching:  # Selection uses only the first metric, which needs only the last evaluation.
         metrics = metrics[:1]
     names = {name: public_name(name) for name in suite.datasets}
-    _check_count(len(names) * len(scenarios) * sum(_size(c, most) for c in choices) * suite.seeds)
+    _check_count(
+        len(names) * len(scenarios) * sum(_size(c, max_candidates) for c in choices) * suite.seeds
+    )
 
     plan = Plan(remarks=remarks)
     for name, dataset, setting in _settings(suite, protocol, names, scenarios, datasets):
         if setting.scenario == scenarios[0]:
             plan.datasets[setting.fingerprint] = dataset
             summary = [dataset.summary()] if dataset.preprocessing else []
-            plan.remarks += [f"{setting.dataset}: {said}" for said in (*summary, *dataset.remarks)]
+            plan.remarks += [
+                f"{setting.dataset}: {remark}" for remark in (*summary, *dataset.remarks)
+            ]
         stream = make_stream(setting, 0, dataset)
         problem = describe(setting, stream)
         rows: dict[str, tuple[Entry, str]] = {}
-        for number, choice in enumerate(choices):
-            method, place = contenders[choice.name], Place(name, problem.scenario, number)
+        for index, choice in enumerate(choices):
+            method, search_key = methods[choice.name], (name, problem.scenario, index)
             try:
                 check_suitable(method, protocol, problem, stream)
-                with contenders.calling(method.name):
+                with methods.calling(method.name):
                     if searching:
                         choice = with_declared_grid(choice, method, problem)
-                        planned = len(rows) + _size(choice, most)
+                        planned = len(rows) + _size(choice, max_candidates)
                         _check_count(len(plan.runs) + planned * suite.seeds)
                     entry_of = partial(make_entry, method, problem, suite.preset)
                     candidates = [
                         (values, entry_of(values, search, candidate=searching))
-                        for values, search in _settings_to_run(choice, place, winners, most)
+                        for values, search in _parameters_to_run(
+                            choice, search_key, best_params, max_candidates
+                        )
                     ]
             except Unsuitable as reason:
-                plan.skipped[Entrant(method.name, setting.dataset, setting.scenario)] = str(reason)
+                plan.skipped[method.name, setting.dataset, setting.scenario] = str(reason)
                 continue
             if searching:
-                plan.contests[place] = Contest(setting, choice, suite.seeds, candidates)
+                plan.searches[search_key] = GridSearch(setting, choice, suite.seeds, candidates)
             used = device if device in method.devices else "cpu"
             for _, entry in candidates:
                 rows[plan.versions.row_key(setting, entry, metrics, used)] = entry, used
@@ -124,52 +122,55 @@ def make_plan(
             "threads": threads,
             "remarks": dataset.remarks,
         }
-        # Seed by seed, so that one stream serves many runs.
+        # Ordered by seed, so that consecutive runs reuse the cached stream.
         plan.runs += [
             Run(key=f"{key}-{seed}", setting=setting, entry=entry, seed=seed, device=used, **shared)
             for seed in range(suite.seeds)
             for key, (entry, used) in rows.items()
         ]
-    if not plan.runs and winners is None:
-        raise InputError(f"nothing to run; skipped {plan.omissions()[0]}")
+    if not plan.runs and best_params is None:
+        raise InputError(f"nothing to run; skipped {plan.skip_messages()[0]}")
     return plan
 
 
-def _settings_to_run(
-    choice: MethodChoice, place: Place, winners: Winners | None, most: int | None
+def _parameters_to_run(
+    choice: MethodChoice,
+    search_key: SearchKey,
+    best_params: BestParams | None,
+    max_candidates: int | None,
 ) -> list[tuple[dict[str, Any], Search | None]]:
-    if winners is None:
-        return [(values, None) for values in choice.combinations(most)]
-    if place not in winners:  # None of its settings finished the search.
-        return [(next(choice.combinations()), None)]  # So that the table shows what became of it.
-    return [(winners[place].values, winners[place].search)]
+    if best_params is None:
+        return [(values, None) for values in choice.combinations(max_candidates)]
+    # If every candidate failed, the first runs untuned, so that the table shows the failure.
+    return [best_params.get(search_key) or (next(choice.combinations()), None)]
 
 
-def _size(choice: MethodChoice, most: int | None) -> int:
-    return min(choice.size, most or choice.size)
+def _size(choice: MethodChoice, max_candidates: int | None) -> int:
+    return min(choice.size, max_candidates or choice.size)
 
 
 def _check_count(runs: int) -> None:
-    if runs > MOST_RUNS:
-        raise InputError(f"the suite has {runs:,} runs, beyond the limit of {MOST_RUNS:,}")
+    if runs > MAX_RUNS:
+        raise InputError(f"the suite has {runs:,} runs, beyond the limit of {MAX_RUNS:,}")
 
 
-def _metrics(suite: Suite, protocol: Protocol) -> list[str]:
-    if protocol.clustering and suite.metrics:
+def _metrics(suite: Suite, kind: ExperimentKind) -> list[str]:
+    if suite.metrics and not kind.metrics:
         raise InputError("metrics are functions of an accuracy matrix, and clustering has none")
-    return [] if protocol.clustering else list(dict.fromkeys(STANDARD_METRICS + suite.metrics))
+    return list(dict.fromkeys([*kind.metrics, *suite.metrics]))
 
 
-def _device(wanted: str, remote: bool, needs_torch: bool) -> tuple[str, list[str]]:
-    """The device to use, and a remark if "auto" has to settle for the CPU."""
-    if remote and wanted in ("auto", "cuda"):
+def _device(requested: str, remote: bool, needs_torch: bool) -> tuple[str, list[str]]:
+    """Return the device to use, and a message if "auto" falls back to the CPU."""
+    if remote and requested in ("auto", "cuda"):
         remark = "Using the cluster's CPUs; --device cuda would use its GPUs."
-        return ("cpu", [remark]) if wanted == "auto" else ("cuda", [])
-    obstacle = usable_gpus(needs_torch).obstacle if wanted in ("auto", "cuda") else None
-    return choose_device(wanted, obstacle), [f"Using the CPU: {obstacle}."] if obstacle else []
+        return ("cpu", [remark]) if requested == "auto" else ("cuda", [])
+    error = usable_gpus(needs_torch).error if requested in ("auto", "cuda") else None
+    return choose_device(requested, error), [f"Using the CPU: {error}."] if error else []
 
 
-def _protocol_and_scenarios(suite: Suite) -> tuple[Protocol, list[str]]:
+def resolve_protocol(suite: Suite) -> tuple[Protocol, list[str]]:
+    """Return the suite's protocol and scenarios. Either can be inferred from the other."""
     protocols = installed().protocols
     candidates = [protocols[suite.protocol.name]] if suite.protocol.name else protocols.values()
     known = {scenario for protocol in candidates for scenario in protocol.scenarios}
@@ -178,8 +179,6 @@ def _protocol_and_scenarios(suite: Suite) -> tuple[Protocol, list[str]]:
             raise unknown("scenario", scenario, known)
     for protocol in candidates:
         if set(suite.scenarios) <= set(protocol.scenarios):
-            if suite.budget and (protocol.clustering or protocol.task_free):
-                raise InputError(f"the {protocol.name} protocol has no tasks to budget steps for")
             return protocol, list(dict.fromkeys(suite.scenarios or protocol.scenarios))
     raise InputError(f"no protocol has all of the scenarios {', '.join(suite.scenarios)}")
 
@@ -203,7 +202,7 @@ def _settings(
                 protocol=protocol.name,
                 options=protocol.parameters.parse(options, protocol.name).model_dump(mode="json"),
                 steps=suite.budget,
-                scoring=1 if protocol.clustering else SCORING,
+                scoring=experiment_kind(protocol.name).scoring,
                 scaling=dataset.scaling,
             )
             yield name, dataset, setting

@@ -1,4 +1,4 @@
-"""From a setting and its dataset to a seed's stream, in whichever process needs it."""
+"""Builds a seed's stream from a setting and its dataset, for the planner and for workers."""
 
 from functools import lru_cache
 
@@ -7,22 +7,22 @@ import numpy as np
 from dendsom_avalanche.records import Setting
 from dendsom_avalanche.registry import Dataset, Problem, Registry, Stream, installed
 
-_FIRST_VALIDATION_SEED = 1_000_000  # A suite cannot have so many seeds.
+_FIRST_VALIDATION_SEED = 1_000_000  # Above every seed that a suite can have.
 
 
 def random_seed(setting: Setting, seed: int) -> int:
-    """What a run's generators start from. A winner is never tested on a seed that chose it."""
-    return seed + _FIRST_VALIDATION_SEED * (setting.scored_on == "validation")
+    """The seed of a run's generators. Validation and test runs never share one."""
+    return seed + _FIRST_VALIDATION_SEED if setting.scored_on == "validation" else seed
 
 
 def make_stream(setting: Setting, seed: int, dataset: Dataset) -> Stream:
     """The stream of a seed: the same for every method."""
     text = setting.model_dump_json()
-    return _latest_stream(installed(), text, random_seed(setting, seed), dataset)
+    return _cached_stream(installed(), text, random_seed(setting, seed), dataset)
 
 
 @lru_cache(maxsize=1)
-def _latest_stream(registry: Registry, setting_text: str, seed: int, dataset: Dataset) -> Stream:
+def _cached_stream(registry: Registry, setting_text: str, seed: int, dataset: Dataset) -> Stream:
     setting = Setting.model_validate_json(setting_text)
     protocol = registry.protocols[setting.protocol]
     options = protocol.parameters.parse(setting.options, protocol.name)

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 class Store:
-    """An output folder, which other commands may be using too. Making one writes nothing."""
+    """An output folder, which other commands may be using too. The constructor writes nothing."""
 
     def __init__(self, out: Path) -> None:
         self.out = out
@@ -32,7 +32,7 @@ class Store:
         self._others: dict[Path, tuple[int, list[Record]]] = {}
 
     def records(self) -> list[Record]:
-        """All of them. A file is read again only if it has changed in size."""
+        """Return all records. A file is read again only if its size has changed."""
         for path in set(_files_below(self.out / "records")) - set(self._own.values()):
             size = path.stat().st_size
             if path not in self._others or self._others[path][0] != size:
@@ -65,7 +65,7 @@ class Store:
         self._added.append(record)
 
     def write(self, name: str, content: str | bytes) -> Path:
-        """Put a whole file in the folder, or leave the one that is there."""
+        """Write a file in the folder atomically."""
         path = self.out / name
         with self._writing(Path(name).parent), replacing(path) as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -83,18 +83,18 @@ class Store:
 
 
 def model_name(run: Run) -> str:
-    """Where an output folder keeps a run's model."""
+    """The path of a run's saved model, relative to the output folder."""
     words = f"{run.setting.dataset[:40]} {run.setting.scenario} {run.entry.method[:40]} {run.key}"
     return f"models/{'-'.join(re.findall('[A-Za-z0-9]+', words))}.npz"
 
 
-def read_records(places: Iterable[Path]) -> Iterator[Record]:
-    """The records in some files, and anywhere below some folders."""
-    for place in places:
-        if not place.exists():
-            raise InputError(f"{place} does not exist")
-        for path in _files_below(place) if place.is_dir() else [place]:
-            yield from _read_file(path, is_named=path == place)
+def read_records(sources: Iterable[Path]) -> Iterator[Record]:
+    """Yield the records in the given files, and in all files below the given folders."""
+    for source in sources:
+        if not source.exists():
+            raise InputError(f"{source} does not exist")
+        for path in _files_below(source) if source.is_dir() else [source]:
+            yield from _read_file(path, is_named=path == source)
 
 
 def _files_below(folder: Path) -> list[Path]:
@@ -102,7 +102,7 @@ def _files_below(folder: Path) -> list[Path]:
 
 
 def _read_file(path: Path, is_named: bool = False) -> list[Record]:
-    # Records have no cycles, and the collector's looking for some would take most of the time.
+    # Records have no reference cycles, and garbage collection would take most of the time.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
@@ -113,7 +113,7 @@ def _read_file(path: Path, is_named: bool = False) -> list[Record]:
 
 
 def _parse(path: Path, is_named: bool) -> Iterator[Record]:
-    """Files may have been joined, so any line can be a header. A damaged line costs only itself."""
+    """Files may have been concatenated, so any line can be a header. Damaged lines are skipped."""
     header, damaged = None, []
     with path.open(encoding="utf-8", errors="replace") as file:
         for number, line in enumerate(file, 1):
@@ -128,7 +128,7 @@ def _parse(path: Path, is_named: bool) -> Iterator[Record]:
                 check_format(path, found["dendsom_records"], FORMAT)
                 header = found
             elif not line.strip() or not line.endswith("\n"):
-                continue  # The writer was killed, or is still at work.
+                continue  # The writer was killed, or is still writing.
             elif header:
                 damaged.append(number)
             elif is_named:
@@ -142,7 +142,7 @@ def _parse(path: Path, is_named: bool) -> Iterator[Record]:
 
 
 def _header_in(line: str) -> dict[str, Any] | None:
-    """It may follow a byte-order mark, or the unfinished last line of the file before it."""
+    """A header may follow a byte-order mark, or the truncated last line of a previous file."""
     end = line.rfind('"dendsom_records"')
     for start in (brace.start() for brace in re.finditer("{", line[: max(end, 0)])):
         with suppress(ValueError):

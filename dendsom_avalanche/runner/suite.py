@@ -14,20 +14,20 @@ from dendsom_avalanche.data.own import ReadOptions
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.files import decode
 from dendsom_avalanche.registry import Parameters, PluginFile, installed
-from dendsom_avalanche.runner.grid import Axis, spread
+from dendsom_avalanche.runner.grid import Axis, latin_hypercube
 
 BUDGETS = {"one-pass": None, "papers": 2000}
-MOST_STEPS = 1_000_000
-_ADDING_UP = "plugins", "metrics", "ignore_columns"
+MAX_STEPS = 1_000_000
+_ADDITIVE_KEYS = "plugins", "metrics", "ignore_columns"
 
 
-def _listed(value: Any) -> list[Any]:
-    """One value stands for a list of it, and a path for its text."""
+def _as_list(value: Any) -> list[Any]:
+    """Wrap a single value in a list, and convert paths to strings."""
     values = value if isinstance(value, list | tuple) else [value]
     return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
 
 
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 class MethodChoice(Parameters):
@@ -38,7 +38,7 @@ class MethodChoice(Parameters):
     grid: dict[str, Axis] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _set_once(self) -> Self:
+    def _check_no_overlap(self) -> Self:
         if both := sorted(self.parameters.keys() & self.grid.keys()):
             raise InputError(f"{self.name} has {both[0]} both in its parameters and in its grid")
         return self
@@ -47,14 +47,15 @@ class MethodChoice(Parameters):
     def size(self) -> int:
         return math.prod(map(len, self.grid.values()))
 
-    def combinations(self, most: int | None = None) -> Iterator[dict[str, Any]]:
+    def combinations(self, limit: int | None = None) -> Iterator[dict[str, Any]]:
         axes = list(self.grid.values())
-        for values in spread(axes, most) if most and most < self.size else product(*axes):
+        grid = latin_hypercube(axes, limit) if limit and limit < self.size else product(*axes)
+        for values in grid:
             yield self.parameters | dict(zip(self.grid, values, strict=True))
 
 
 class ProtocolChoice(Parameters):
-    """A protocol's name, beside its parameters."""
+    """A protocol's name. Its parameters are the extra fields."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -67,7 +68,7 @@ class Suite(Parameters):
     scenarios: Names = Field(default_factory=list)
     """By default, all of the protocol's."""
     methods: list[MethodChoice] = Field(default_factory=list)
-    """By default, all that are installed and not kept for requests. "all" names every one."""
+    """By default, all installed methods but those marked `on_request`. "all" includes those."""
     protocol: ProtocolChoice = ProtocolChoice()
     budget: int | None = None
     """Steps for each task, or None for one pass. It may be given by its name in `BUDGETS`."""
@@ -75,7 +76,7 @@ class Suite(Parameters):
     seeds: int = Field(default=1, ge=1)
     scored_on: Literal["test", "validation"] = "test"
     tune: bool = False
-    """Search each method's grid on validation data, and run only the winner on test data."""
+    """Search each method's grid on validation data, and run the best parameters on test data."""
     tuning_seeds: int = Field(default=1, ge=1)
     tuning_settings: int | None = Field(default=None, ge=1)
     """The most settings that a search tries for each method. By default, its whole grid."""
@@ -107,17 +108,17 @@ class Suite(Parameters):
                 return MethodChoice.parse(method, "[[methods]]")
             return MethodChoice(name=method) if isinstance(method, str) else method
 
-        return list(map(read, _listed(methods)))
+        return list(map(read, _as_list(methods)))
 
     @field_validator("budget", mode="before")
     @classmethod
     def _read_budget(cls, budget: Any) -> Any:
-        if budget is None or (type(budget) is int and 1 <= budget <= MOST_STEPS):
+        if budget is None or (type(budget) is int and 1 <= budget <= MAX_STEPS):
             return budget
         if isinstance(budget, str) and budget in BUDGETS:
             return BUDGETS[budget]
         raise InputError(
-            f"the budget is one-pass, papers, or 1 to {MOST_STEPS:,} steps a task, not {budget!r}"
+            f"the budget is one-pass, papers, or 1 to {MAX_STEPS:,} steps a task, not {budget!r}"
         )
 
     @field_validator("label_column", "ignore_columns", mode="before")
@@ -141,23 +142,23 @@ def is_plugin_file(name: str) -> bool:
 def load_suite(
     path: Path | None, flags: Mapping[str, Any], protocol_flags: Mapping[str, Any]
 ) -> Suite:
-    """The suite in a file, if any. A flag replaces the file's value, or adds to `_ADDING_UP`."""
+    """Merge a suite file with flags. A flag replaces a value, but extends those in `_ADDITIVE_KEYS`."""
     try:
         content = tomllib.loads(decode(path.read_bytes(), "it")[0]) if path else {}
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the suite {path}: {error}") from error
-    suite = _seen_from(path.parent, Suite.parse(content, "suite")) if path else Suite()
+    suite = _resolve_paths(path.parent, Suite.parse(content, "suite")) if path else Suite()
     values = dict(suite) | _given(flags)
-    for name in _ADDING_UP:
-        values[name] = list(dict.fromkeys(getattr(suite, name) + _listed(values[name])))
-    # The file's options are those of its own protocol.
+    for name in _ADDITIVE_KEYS:
+        values[name] = list(dict.fromkeys(getattr(suite, name) + _as_list(values[name])))
+    # The file's protocol options do not apply if a flag chooses another protocol.
     same_protocol = protocol_flags.get("name") in (None, suite.protocol.name or "split")
     protocol = (dict(suite.protocol) if same_protocol else {}) | _given(protocol_flags)
     values["protocol"] = flags.get("protocol") or protocol
-    if flags.get("methods"):  # A method that the file has too keeps the file's parameters.
+    if flags.get("methods"):  # A method that is also in the file keeps the file's parameters.
         values["methods"] = [
             choice
-            for name in _listed(flags["methods"])
+            for name in _as_list(flags["methods"])
             for choice in [c for c in suite.methods if _is_same(c.name, name)] or [name]
         ]
     return Suite.parse(values, "suite")
@@ -169,8 +170,8 @@ def _is_same(method: str, other: Any) -> bool:
     return method == other
 
 
-def _seen_from(folder: Path, suite: Suite) -> Suite:
-    """A suite file's paths start from its own folder."""
+def _resolve_paths(folder: Path, suite: Suite) -> Suite:
+    """Resolve the relative paths in a suite file against the file's folder."""
 
     def path(name: str) -> str:
         return str(folder.absolute() / Path(name).expanduser())

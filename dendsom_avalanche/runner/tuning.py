@@ -1,69 +1,51 @@
-"""Chooses each method's parameters by its scores on validation data."""
+"""Selects each method's parameters by their scores on validation data."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from dendsom_avalanche.records import Entry, Record, Search, Setting, newest
 from dendsom_avalanche.runner.suite import MethodChoice
 
-
-class Place(NamedTuple):
-    """Where a winner is needed: for one of a suite's methods, by its number, on one benchmark."""
-
-    dataset: str
-    scenario: str
-    choice: int
+SearchKey = tuple[str, str, int]
+"""A dataset's name, a scenario, and the index of a method in the suite."""
+BestParams = dict[SearchKey, tuple[dict[str, Any], Search]]
+"""For each search, the best parameter values and the description that their records get."""
 
 
-@dataclass
-class Contest:
-    """The settings of one method that compete on one validation benchmark."""
+class GridSearch(NamedTuple):
+    """The candidate parameters of one method on one validation benchmark."""
 
     setting: Setting
     choice: MethodChoice
     seeds: int
     candidates: list[tuple[dict[str, Any], Entry]]
-    """The values of the parameters, and the row that they make."""
+    """Each candidate's parameter values, and its row in the tables."""
 
 
-class Winner(NamedTuple):
-    method: str
-    values: dict[str, Any]
-    search: Search
+def select_best(searches: dict[SearchKey, GridSearch], records: Iterable[Record]) -> BestParams:
+    """Select the candidate with the highest mean score, or the first of several that tie.
 
-
-Winners: TypeAlias = dict[Place, Winner]
-
-
-def choose(contests: dict[Place, Contest], records: Iterable[Record]) -> Winners:
-    """The best mean score wins, and of equals the first. A setting with a failed seed cannot.
-
-    One that takes too many passes to be ranked wins only if all do.
+    A candidate with a failed seed is never selected. One that exceeds the budget of passes is
+    selected only if all do.
     """
-    latest, winners = newest(records), {}
-    for place, contest in contests.items():
-        finishers = []
-        for values, entry in contest.candidates:
-            row = contest.setting.identity, entry.identity
-            found = [latest.get((*row, seed)) for seed in range(contest.seeds)]
-            if len(known := [s for s in map(_score, found) if s is not None]) == contest.seeds:
-                can_rank = not any(record and record.is_over_budget for record in found)
-                finishers.append((can_rank, fmean(known), entry.method, values))
-        if finishers:
-            _, score, method, values = max(finishers, key=lambda finisher: finisher[:2])
-            tried = len(contest.candidates)
+    latest, best = newest(records), {}
+    for key, (setting, choice, seeds, candidates) in searches.items():
+        scored = []
+        for values, entry in candidates:
+            found = [latest.get((setting.identity, entry.identity, seed)) for seed in range(seeds)]
+            scores = [r.result.lead for r in found if r and r.result and r.result.lead is not None]
+            if len(scores) == seeds:
+                within_budget = not any(record and record.is_over_budget for record in found)
+                scored.append((within_budget, fmean(scores), values))
+        if scored:
+            _, score, values = max(scored, key=lambda candidate: candidate[:2])
             search = Search(
-                grid=contest.choice.grid,
-                tried=tried if tried < contest.choice.size else None,
-                seeds=contest.seeds,
-                fingerprint=contest.setting.fingerprint,
+                grid=choice.grid,
+                tried=len(candidates) if len(candidates) < choice.size else None,
+                seeds=seeds,
+                fingerprint=setting.fingerprint,
                 score=score,
             )
-            winners[place] = Winner(method, values, search)
-    return winners
-
-
-def _score(record: Record | None) -> float | None:
-    return record.result.lead if record and record.result else None
+            best[key] = values, search
+    return best

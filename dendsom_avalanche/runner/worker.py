@@ -1,4 +1,4 @@
-"""The inside of a worker process."""
+"""The code that runs inside a worker process."""
 
 import ctypes
 import faulthandler
@@ -8,17 +8,20 @@ import signal
 import subprocess
 import sys
 import threading
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import joblib
 from tqdm import tqdm
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.experiments.kinds import ExperimentKind
+from dendsom_avalanche.experiments.quiet import quiet_avalanche
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import Dataset, PluginFile, installed, plugin_files
-from dendsom_avalanche.runner.attempt import Failure, Success, attempt
+from dendsom_avalanche.runner.attempt import Failure, Outcome, attempt
 from dendsom_avalanche.runner.keys import Versions
 
 _PR_SET_PDEATHSIG = 1
@@ -26,69 +29,70 @@ _own_versions = Versions()
 _watchdogs: list[subprocess.Popen[bytes]] = []
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What holds for all runs of a plan."""
+class WorkerConfig(NamedTuple):
+    """The options that all runs of a plan share."""
 
     plugin_files: tuple[PluginFile, ...]
     versions: dict[str, str]
     timeout: float | None
     save_models: bool
     uses_gpu: bool
-    uses_torch: bool
 
 
-def start(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and on Linux do not outlive it, even if it is killed."""
+def initialize(parent: int, kind: ExperimentKind) -> None:
+    """Ignore Ctrl-C, exit with the parent on Linux, and import the experiment's libraries."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    tqdm.set_lock(threading.RLock())  # Its usual one is a semaphore, which a kill would leak.
-    # loky has made its own the default, with which a `DataLoader` cannot start workers.
-    multiprocessing.set_start_method(multiprocessing.get_all_start_methods()[0], force=True)
+    tqdm.set_lock(threading.RLock())  # The default is a semaphore, which SIGKILL would leak.
+    # loky makes its own start method the default, and a `DataLoader` cannot start workers with it.
+    # Forked workers need no pickling, which a class from a plugin file would fail.
+    multiprocessing.set_start_method("fork" if sys.platform == "linux" else "spawn", force=True)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        _end_descendants_too()
+        _kill_descendants_on_exit()
     if os.getppid() != parent:
         os._exit(1)
+    with suppress(Exception), quiet_avalanche():  # If the import fails, each run reports that.
+        kind.load()
 
 
-def _end_descendants_too() -> None:
-    """However this process ends, a pipe closes, and a shell then kills its process group."""
+def _kill_descendants_on_exit() -> None:
+    """Start a shell that waits on a pipe from this process, then kills their process group."""
     os.setsid()
     watchdog = subprocess.Popen(["/bin/sh", "-c", "read _; kill -KILL 0"], stdin=subprocess.PIPE)
     _watchdogs.append(watchdog)
     assert watchdog.stdin
-    os.register_at_fork(after_in_child=watchdog.stdin.close)  # Or a fork would keep it open.
+    os.register_at_fork(after_in_child=watchdog.stdin.close)  # A fork must not hold the pipe.
 
 
-def work(cohort: list[Run], data: Path, terms: Terms, last_words: Path) -> Success | Failure:
-    """If the process crashes or passes its time, it leaves its stack in `last_words`."""
-    with last_words.open("w") as log, plugin_files(terms.plugin_files):
-        if difference := _difference(cohort, terms.versions):
-            return Failure(difference)
+def work(runs: list[Run], dataset_file: Path, config: WorkerConfig, crash_log: Path) -> Outcome:
+    """Attempt runs. On a crash or a timeout, the stack trace is written to `crash_log`."""
+    with crash_log.open("w") as log, plugin_files(config.plugin_files):
+        if mismatch := _version_mismatch(runs, config.versions):
+            return Failure(mismatch)
 
-        def start_clock() -> None:
-            if terms.timeout:  # This ends even code that never lets go of the interpreter.
-                faulthandler.dump_traceback_later(terms.timeout * len(cohort), exit=True, file=log)
+        def start_timer() -> None:
+            if config.timeout:  # faulthandler also stops code that never releases the GIL.
+                faulthandler.dump_traceback_later(config.timeout * len(runs), exit=True, file=log)
 
         faulthandler.enable(log)
         try:
-            model_file = last_words.with_suffix(".npz") if terms.save_models else None
-            return attempt(cohort, _mapped(data), start_clock, model_file)
+            model_file = crash_log.with_suffix(".npz") if config.save_models else None
+            return attempt(runs, _load_dataset(dataset_file), start_timer, model_file)
         finally:
             faulthandler.cancel_dump_traceback_later()
             faulthandler.enable()
 
 
-@lru_cache(maxsize=1)  # Runs come dataset by dataset.
-def _mapped(path: Path) -> Dataset:
+@lru_cache(maxsize=1)  # A plan's runs are ordered by dataset.
+def _load_dataset(path: Path) -> Dataset:
     return joblib.load(path, mmap_mode="r")
 
 
-def _difference(cohort: list[Run], planned: dict[str, str]) -> str | None:
-    """Why this process would not compute what the runs' keys stand for."""
-    for run in cohort:
+def _version_mismatch(runs: list[Run], planned: dict[str, str]) -> str | None:
+    """Describe a plugin or library of this worker that differs from the planned one, if any."""
+    for run in runs:
         try:
-            own = _own_versions.behind(run.setting, run.entry, run.metrics)
+            own = _own_versions.used_by(run.setting, run.entry, run.metrics)
         except InputError as error:
             return "; ".join([f"on the worker: {error}", *installed().failures])
         for name, version in own.items():

@@ -1,118 +1,117 @@
-"""Worker processes, from outside. Each does one run at a time, so a crash costs only that."""
+"""Manages worker processes. Each executes one task at a time, so a crash fails only that task."""
 
 import os
-import re
 import threading
-import warnings
+from contextlib import ExitStack
 from functools import partial
-from itertools import cycle
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-from joblib.externals.loky.backend import resource_tracker
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.experiments.kinds import ExperimentKind
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import Dataset
 from dendsom_avalanche.runner import worker
-from dendsom_avalanche.runner.attempt import Ending, Failure, Success, endings
-from dendsom_avalanche.runner.cleaner import start_cleaner
+from dendsom_avalanche.runner.attempt import Failure, Outcome, split_on_failure
 from dendsom_avalanche.runner.gpus import usable_gpus
+from dendsom_avalanche.runner.loky_internals import exit_status, spawn, temporary_folder
+from dendsom_avalanche.runner.worker import WorkerConfig
 
-_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-_ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
-_REPEATABLE_CUBLAS = {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
-# Or glibc hands back a step's large tensors, and a convolution spends a fifth on page faults.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(1 << 26), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
-_IDLE_SECONDS = 300  # On a cluster, nothing else ends those of a command that was killed.
+_ENVIRONMENT = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # By default glibc returns large tensors to the system after each step, and a convolution then
+    # spends a fifth of its time on page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 26),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
+}
+_DETERMINISTIC_CUBLAS = {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
+_IDLE_SECONDS = 300  # On a cluster, only this timeout stops the workers of a killed command.
 
 
 class Workers:
-    """A process for each thread that calls `do`. All map one read-only copy of a dataset."""
+    """One process for each thread that calls `run`. All memory-map one copy of each dataset."""
 
-    def __init__(self, terms: worker.Terms, scratch_in: str | None = None) -> None:
-        self._terms, self._lock, self._closed = terms, threading.Lock(), False
-        start_cleaner()
-        self._scratch = TemporaryDirectory(prefix="dendsom-", dir=scratch_in)
-        self._folder = Path(self._scratch.name)
-        resource_tracker.register(self._scratch.name, "folder")  # In case of a kill.
-        self._cards = cycle(usable_gpus(terms.uses_torch).cards if terms.uses_gpu else [])
-        self._card_of: dict[int, str | None] = {}
-        self._processes: dict[int, ProcessPoolExecutor] = {}
-        # Between runs, loky replaces a process that has grown by 300 MB. Nothing is lost.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    def __init__(self, kind: ExperimentKind, temp_dir: str | None = None) -> None:
+        self._kind, self._lock, self._closed = kind, threading.Lock(), False
+        self._cleanup = ExitStack()
+        self._folder = self._cleanup.enter_context(temporary_folder(temp_dir))
+        self._ranks: dict[int, int] = {}  # From a thread's identifier to its worker's number.
+        self._executors: dict[int, ProcessPoolExecutor] = {}
 
-    def do(self, cohort: list[Run], dataset: Dataset) -> list[Ending]:
-        return endings(cohort, partial(self._attempt, data=self._shared(dataset)))
+    def start(self, count: int) -> None:
+        """Start CPU workers before their first task, and return while they import libraries."""
+        for rank in range(count):
+            self._executor(rank, uses_gpu=False)
+
+    def run(self, runs: list[Run], dataset: Dataset, config: WorkerConfig) -> list[Outcome]:
+        with self._lock:
+            rank = self._ranks.setdefault(threading.get_ident(), len(self._ranks))
+            dataset_file = self._dump(dataset)
+        return split_on_failure(runs, partial(self._attempt, rank, dataset_file, config))
 
     def close(self) -> None:
-        with self._lock:
+        with self._lock, self._cleanup:
             self._closed = True
-            for process in self._processes.values():
-                process.shutdown(kill_workers=True)
-            self._scratch.cleanup()
-            resource_tracker.unregister(self._scratch.name, "folder")
+            for executor in self._executors.values():
+                executor.shutdown(kill_workers=True)
 
-    def _shared(self, dataset: Dataset) -> Path:
+    def _dump(self, dataset: Dataset) -> Path:
         path = self._folder / dataset.fingerprint
-        with self._lock:
-            if not path.exists():
-                try:
-                    Path(joblib.dump(dataset, path.with_suffix(".part"))[0]).rename(path)
-                except OSError as error:
-                    raise InputError(
-                        f"cannot put the dataset in {self._folder.parent} for the workers: {error}"
-                    ) from error
+        if not path.exists():
+            try:
+                Path(joblib.dump(dataset, path.with_suffix(".part"))[0]).rename(path)
+            except OSError as error:
+                raise InputError(
+                    f"cannot put the dataset in {self._folder.parent} for the workers: {error}"
+                ) from error
         return path
 
-    def _attempt(self, cohort: list[Run], data: Path) -> Success | Failure:
-        log = self._folder / f"{threading.get_ident()}.log"
-        job = worker.work, cohort, data, self._terms, log
+    def _attempt(
+        self, rank: int, dataset_file: Path, config: WorkerConfig, runs: list[Run]
+    ) -> Outcome:
+        crash_log = self._folder / f"{rank}.log"
+        task = worker.work, runs, dataset_file, config, crash_log
         try:
-            future = self._process().submit(*job)
-        except BrokenProcessPool:  # It ended with the run before, or since.
-            future = self._process(anew=True).submit(*job)
+            future = self._executor(rank, config.uses_gpu).submit(*task)
+        except BrokenProcessPool:  # The process died during the previous task, or since.
+            future = self._executor(rank, config.uses_gpu, restart=True).submit(*task)
         try:
             outcome = future.result()
         except BrokenProcessPool as error:
-            stack = log.read_text(errors="replace") if log.exists() else ""
-            log.unlink(missing_ok=True)
-            return Failure(self._cause_of_death(str(error), stack), stack)
-        if isinstance(outcome, Failure) and cohort[0].device == "cuda":
-            # After some errors, CUDA fails all that the process asks of it.
+            stack = crash_log.read_text(errors="replace") if crash_log.exists() else ""
+            crash_log.unlink(missing_ok=True)
+            return Failure(_crash_message(exit_status(error), stack, config.timeout), stack)
+        if isinstance(outcome, Failure) and runs[0].device == "cuda":
+            # Some CUDA errors are sticky: every later call in that process would fail.
             with self._lock:
-                self._processes.pop(threading.get_ident()).shutdown(kill_workers=True)
+                self._executors.pop(rank).shutdown(kill_workers=True)
         return outcome
 
-    def _process(self, anew: bool = False) -> ProcessPoolExecutor:
-        thread = threading.get_ident()
+    def _executor(self, rank: int, uses_gpu: bool, restart: bool = False) -> ProcessPoolExecutor:
         with self._lock:
             if self._closed:
                 raise RuntimeError("the workers have been closed")
-            if anew or thread not in self._processes:
-                self._processes[thread] = ProcessPoolExecutor(
+            if restart or rank not in self._executors:
+                env = _ENVIRONMENT | {"TMPDIR": str(self._folder)}
+                if uses_gpu and (ids := usable_gpus(self._kind.needs_torch).ids):
+                    env |= {"CUDA_VISIBLE_DEVICES": ids[rank % len(ids)], **_DETERMINISTIC_CUBLAS}
+                self._executors[rank] = ProcessPoolExecutor(
                     max_workers=1,
                     timeout=_IDLE_SECONDS,
-                    initializer=worker.start,
-                    initargs=(os.getpid(),),
-                    env=self._environment(thread),
+                    initializer=worker.initialize,
+                    initargs=(os.getpid(), self._kind),
+                    env=env,
                 )
-            return self._processes[thread]
+                spawn(self._executors[rank])
+            return self._executors[rank]
 
-    def _environment(self, thread: int) -> dict[str, str]:
-        """Workers take the cards in turn. Their temporary files go with the scratch folder."""
-        if thread not in self._card_of:
-            self._card_of[thread] = next(self._cards, None)
-        card = self._card_of[thread]
-        gpu = {"CUDA_VISIBLE_DEVICES": card, **_REPEATABLE_CUBLAS} if card else {}
-        return _ONE_THREAD | _KEEP_MEMORY | gpu | {"TMPDIR": self._scratch.name}
 
-    def _cause_of_death(self, report: str, stack: str) -> str:
-        if stack.startswith("Timeout"):
-            return f"it passed the timeout of {self._terms.timeout:g} s"
-        status = re.search(r"SIG[A-Z]+|EXIT\(\d+\)", report)
-        if status and status[0] == "SIGKILL":
-            return "its worker was killed (SIGKILL), most likely for lack of memory"
-        return f"it crashed its worker ({status[0] if status else 'no status'})"
+def _crash_message(status: str, stack: str, timeout: float | None) -> str:
+    if stack.startswith("Timeout"):
+        return f"it passed the timeout of {timeout:g} s"
+    if status == "SIGKILL":
+        return "its worker was killed (SIGKILL), most likely for lack of memory"
+    return f"it crashed its worker ({status})"

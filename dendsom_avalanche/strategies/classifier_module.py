@@ -14,10 +14,8 @@ import torch
 from dendsom_avalanche.data.images import as_floats
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.learners import archive, load_model
+from dendsom_avalanche.networks import MASK_VALUE
 from dendsom_avalanche.strategies.labels import TaskLabels
-
-RULED_OUT = -1000.0
-"""The output for a class that cannot be the answer: Avalanche's own mask value."""
 
 
 class ClassifierModule(torch.nn.Module):
@@ -80,7 +78,7 @@ class ClassifierModule(torch.nn.Module):
             outputs[np.ix_(rows, np.array(list(known)))] = np.maximum(
                 scores, np.finfo(np.float32).min
             )
-        return torch.from_numpy(outputs).log_softmax(dim=1).clamp(min=RULED_OUT).to(x.device)
+        return torch.from_numpy(outputs).log_softmax(dim=1).clamp(min=MASK_VALUE).to(x.device)
 
     def get_extra_state(self) -> dict[str, Any]:
         """A copy of all that was learnt, for `state_dict`."""
@@ -158,7 +156,7 @@ def _known_classes(classifier: Any) -> set[int]:
     """Those of a classifier that was trained before."""
     try:
         classes = np.asarray(classifier.classes_)
-    except (AttributeError, ValueError):  # A property may fail while there is nothing to list.
+    except AttributeError, ValueError:  # A property may fail while there is nothing to list.
         return set()
     if len(classes) and (
         classes.dtype.kind not in "iuf" or (classes % 1).any() or min(classes) < 0

@@ -5,15 +5,15 @@ import pytest
 
 
 @pytest.fixture
-def fated(dendsom):
+def faulty(dendsom):
     """A command whose runs from the fourth on wait while there is a file named gate."""
-    shutil.copy(Path(__file__).with_name("fated.py"), dendsom.folder)
-    return "run --method fated.py --scenario regular"
+    shutil.copy(Path(__file__).with_name("faulty.py"), dendsom.folder)
+    return "run --method faulty.py --scenario regular"
 
 
 @pytest.fixture
-def fates(dendsom, fated):
-    """A command with a run for each way to end, and what its record should say."""
+def faults(dendsom, faulty):
+    """A command with a run for each fault, and the error that its record should have."""
     causes = {
         "raises": "ZeroDivisionError",
         "exits": "SystemExit: 3",
@@ -25,6 +25,6 @@ def fates(dendsom, fated):
         "hangs": "it passed the timeout of 4 s",
         "fine": None,
     }
-    suite = f"[[methods]]\nname = 'fated.py'\ngrid.fate = {list(causes)}"
-    (dendsom.folder / "fates.toml").write_text(suite)
-    return "run fates.toml --scenario regular --timeout 4", causes
+    suite = f"[[methods]]\nname = 'faulty.py'\ngrid.fault = {list(causes)}"
+    (dendsom.folder / "faults.toml").write_text(suite)
+    return "run faults.toml --scenario regular --timeout 4", causes

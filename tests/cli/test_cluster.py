@@ -7,14 +7,15 @@ import signal
 import numpy as np
 import pytest
 
-from tests.command import Command, wait_until
+from tests.command import ProcessCommand, wait_until
 
 pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    far = Command(tmp_path_factory.mktemp("cluster"))
+    far = ProcessCommand(tmp_path_factory.mktemp("cluster"))
     local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
     common = f"{local} --scheduler-file scheduler.json"
     processes = [
@@ -34,10 +35,10 @@ def cluster(tmp_path_factory):
             process.communicate()
 
 
-def test_results_equal_the_serial_ones_with_no_shared_files(dendsom, cluster, fated, digits):
+def test_results_equal_the_serial_ones_with_no_shared_files(dendsom, cluster, faulty, digits):
     np.savez(dendsom.folder / "own.npz", x=digits.train_x, y=digits.train_y)
     command = "run --dataset own.npz --method som --method replay --scenario class --seeds 2"
-    for suite in (command, f"{fated} --dataset own.npz --seeds 3"):
+    for suite in (command, f"{faulty} --dataset own.npz --seeds 3"):
         dendsom(f"{suite} --out serial")
         dendsom(f"{suite} --out far --scheduler {cluster.address}")
     serial, far = (
@@ -50,19 +51,19 @@ def test_results_equal_the_serial_ones_with_no_shared_files(dendsom, cluster, fa
     assert not list(cluster.folder.rglob("dendsom-*"))
 
 
-def test_a_crash_there_fails_alone_too(dendsom, cluster, fates):
-    command, causes = fates
-    dendsom(f"{command} --scheduler {cluster.address}", status=1)
-    errors = {record.run.entry.parameters["fate"]: record.error for record in dendsom.records()}
+def test_a_crash_there_fails_alone_too(dendsom, dendsom_process, cluster, faults):
+    command, causes = faults
+    dendsom_process(f"{command} --scheduler {cluster.address}", status=1)
+    errors = {record.run.entry.parameters["fault"]: record.error for record in dendsom.records()}
     assert errors.pop("fine") is None
-    assert [causes[fate] in error for fate, error in errors.items()] == [True] * 8
+    assert [causes[fault] in error for fault, error in errors.items()] == [True] * 8
 
 
-def test_a_worker_with_other_code_or_none_gives_no_result(dendsom, cluster, fated):
-    source = (dendsom.folder / "fated.py").read_text()
-    command = f"run --method fated --scenario regular --scheduler {cluster.address}"
+def test_a_worker_with_other_code_or_none_gives_no_result(dendsom, cluster, faulty):
+    source = (dendsom.folder / "faulty.py").read_text()
+    command = f"run --method faulty --scenario regular --scheduler {cluster.address}"
     dendsom.install("mine", source)
-    assert "on the worker: unknown clusterer 'fated'" in dendsom(command, status=1).stderr
+    assert "on the worker: unknown clusterer 'faulty'" in dendsom(command, status=1).stderr
     cluster.install("mine", source + "# An edit.")
     try:
         assert "the worker has mine " in dendsom(command, status=1).stderr
@@ -70,7 +71,9 @@ def test_a_worker_with_other_code_or_none_gives_no_result(dendsom, cluster, fate
         cluster.install("mine", "")
 
 
-def test_a_scheduler_that_is_not_there(dendsom, fated):
-    impatient = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
-    done = dendsom(f"{fated} --scheduler nonsense://", status=2, **impatient)
+def test_a_scheduler_that_is_not_there(dendsom, faulty):
+    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):
+        done = dendsom(f"{faulty} --scheduler nonsense://", status=2)
     assert "cannot reach a Dask scheduler at nonsense://" in done.stderr
+    dendsom(faulty)
+    assert "Runs: 0 to do" in dendsom(f"{faulty} --scheduler nonsense://").stderr

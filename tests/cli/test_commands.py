@@ -14,7 +14,7 @@ def imported(done):
     return set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
 
 
-def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom):
+def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom, dendsom_process):
     done = dendsom("run")
     assert "Warning" not in done.stderr
     assert done.stderr.count("Using the CPU") == 1
@@ -31,11 +31,12 @@ def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom):
         assert accuracy[method, "class"] > 65
     assert accuracy["naive", "class"] < 35
 
-    again = dendsom("run", PYTHONPROFILEIMPORTTIME="1")
-    assert "Runs: 0 to do" in again.stderr
-    assert "torch" not in imported(again)
+    assert "Runs: 0 to do" in dendsom("run").stderr
 
-    dendsom("run --out other --jobs 2 --threads 2 --method replay --method si --method dendsom")
+    methods = "--method replay --method si --method dendsom"
+    assert (
+        "Warning" not in dendsom_process(f"run --out other --jobs 2 --threads 2 {methods}").stderr
+    )
     matrices = {
         r.run.key: r.result.accuracy_matrix for r in read_records([dendsom.folder / "results"])
     }
@@ -45,11 +46,17 @@ def test_the_default_run_is_sensible_repeatable_and_resumed(dendsom):
 
 
 @pytest.mark.parametrize("command", ["--help", "run --help", "list", "leaderboard ."])
-def test_light_commands_import_nothing_heavy(dendsom, command):
+def test_light_commands_import_nothing_heavy(dendsom_process, command):
     status = 2 if command == "leaderboard ." else 0
-    modules = imported(dendsom(command, status, PYTHONPROFILEIMPORTTIME="1"))
+    modules = imported(dendsom_process(command, status, PYTHONPROFILEIMPORTTIME="1"))
     assert "typer" in modules
     assert not modules & {"torch", "numba", "avalanche"}
+
+
+def test_planning_a_gradient_free_method_does_not_import_torch(dendsom_process):
+    done = dendsom_process("run --method som --dry-run", PYTHONPROFILEIMPORTTIME="1")
+    assert "typer" in imported(done)
+    assert "torch" not in imported(done)
 
 
 @pytest.mark.parametrize(

@@ -21,9 +21,9 @@ def test_each_format_runs_and_no_class_is_dropped(dendsom, digits):
 
     paths = ["Digits", "gapped.npz", "table.parquet", "table.tsv", "excel.CSV"]
     flags = "--label-column digit --method som --method dendsom --scenario class --tasks 3"
-    said = dendsom(f"run {flags} " + " ".join(f"--dataset {folder / p}" for p in paths)).stderr
-    assert said.count("no test split, so a fixed fifth of each class is held out") == 5
-    assert said.count("it needs images, and the samples are rows of features") == 3
+    output = dendsom(f"run {flags} " + " ".join(f"--dataset {folder / p}" for p in paths)).stderr
+    assert output.count("no test split, so a fixed fifth of each class is held out") == 5
+    assert output.count("it needs images, and the samples are rows of features") == 3
     rows = dendsom.rows()
     assert {row["dataset"] for row in rows} == {"Digits/", *paths[1:]}
     assert [float(row["accuracy"]) > 60 for row in rows] == [True] * 7
@@ -46,14 +46,14 @@ def test_a_broken_file_is_one_line_with_its_row(dendsom):
     assert "'absent.csv' does not exist" in dendsom("run --dataset absent.csv", status=2).stderr
 
 
-def test_the_paths_of_a_suite_file_start_from_its_folder(dendsom, fated):
+def test_the_paths_of_a_suite_file_start_from_its_folder(dendsom, faulty):
     (study := dendsom.folder / "study").mkdir()
-    (dendsom.folder / "fated.py").rename(study / "fated.py")
+    (dendsom.folder / "faulty.py").rename(study / "faulty.py")
     np.savez(study / "data.npz", x=np.eye(20), y=np.arange(20) % 2)
-    method = "[[methods]]\nname = 'fated.py'\nparameters.fate = 'raises'"
+    method = "[[methods]]\nname = 'faulty.py'\nparameters.fault = 'raises'"
     (study / "suite.toml").write_text("datasets = 'data.npz'\n" + method)
-    done = dendsom("run study/suite.toml --method study/fated.py --scenario regular --dry-run")
-    assert "fated (fate=raises)" in done.stdout
+    done = dendsom("run study/suite.toml --method study/faulty.py --scenario regular --dry-run")
+    assert "faulty (fault=raises)" in done.stdout
     assert done.stdout.startswith("data.npz, regular")
 
 

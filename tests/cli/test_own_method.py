@@ -1,5 +1,4 @@
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,17 +10,19 @@ ROOT = Path(__file__).parents[2]
 GUIDE = re.findall("```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
 
 
-def test_a_new_plugin_installs_passes_its_test_and_is_ranked_with_no_edit(dendsom):
+def test_a_new_plugin_installs_passes_its_test_and_is_ranked_with_no_edit(
+    dendsom, dendsom_process, capsys
+):
     assert "pip install" in dendsom("new-plugin My_idea-2").stdout
     offline = "--no-deps --no-build-isolation --no-index --target ."
-    for program, arguments in [
-        ("pip", f"install {offline} ./My_idea-2"),
-        ("pytest", "-p no:cacheprovider My_idea-2/tests"),
-    ]:
-        process = dendsom.start(arguments, program)
-        said = process.communicate()
-        assert process.returncode == 0, said
-    assert "1 passed" in said[0]
+    pip = dendsom_process.start(f"install {offline} ./My_idea-2", "pip")
+    output = pip.communicate()
+    assert pip.returncode == 0, output
+    with dendsom.activated():
+        assert (
+            pytest.main(["-s", "-pno:cacheprovider", "-pno:faulthandler", "My_idea-2/tests"]) == 0
+        )
+    assert "1 passed" in capsys.readouterr().out
     assert "Warning" not in dendsom("run --method My_idea-2 --scenario class").stderr
     assert "| 1 | My_idea-2 | 9" in (dendsom.folder / "results/leaderboard.md").read_text()
     assert "is taken" in dendsom("new-plugin My_idea-2", status=2).stderr
@@ -36,7 +37,7 @@ def test_a_new_plugin_overwrites_nothing(dendsom, name, message):
     assert [path.name for path in dendsom.folder.rglob("*")] == ["mine"]
 
 
-def test_the_examples_of_the_guide(dendsom):
+def test_the_examples_of_the_guide(dendsom, capsys):
     *plugins, test, notebook = GUIDE
     names = [re.match(r"# (\w+\.py)", source)[1] for source in plugins]
     for name, source in zip(names, plugins, strict=True):
@@ -50,11 +51,9 @@ def test_the_examples_of_the_guide(dendsom):
         assert float(row["worst_task"]) <= float(row["accuracy"])
 
     script = f"{test}\ntest_naive_bayes()\n{notebook}\nassert table.accuracy.min() > 75"
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=dendsom.folder, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert "naive-bayes" in done.stdout
+    with dendsom.activated():
+        exec(script, {})
+    assert "naive-bayes" in capsys.readouterr().out
 
 
 def test_check_passes_an_avalanche_strategy_and_names_a_fault(dendsom):
@@ -71,11 +70,11 @@ def test_a_diverged_model_is_a_failure_and_not_a_score(dendsom):
     assert dendsom.rows()[0]["accuracy"] == ""
 
 
-def test_a_plugin_that_takes_a_name_is_set_aside(dendsom, fated):
-    source = (dendsom.folder / "fated.py").read_text()
-    dendsom.install("usurper", source.replace('name="fated"', 'name="k-means"'))
-    said = dendsom("run --method k-means --scenario regular").stderr
-    assert "of usurper was not loaded: the clusterer name 'k-means' is taken by dendsom" in said
+def test_a_plugin_that_takes_a_name_is_set_aside(dendsom, faulty):
+    source = (dendsom.folder / "faulty.py").read_text()
+    dendsom.install("usurper", source.replace('name="faulty"', 'name="k-means"'))
+    output = dendsom("run --method k-means --scenario regular").stderr
+    assert "of usurper was not loaded: the clusterer name 'k-means' is taken by dendsom" in output
 
 
 @pytest.mark.parametrize(
@@ -87,17 +86,17 @@ def test_a_file_that_was_asked_for_must_load(dendsom, source, message):
     assert re.search(f"mine.py: .*{message}", dendsom("run --method mine.py", status=2).stderr)
 
 
-def test_a_notebook_sees_each_edit_of_a_file(dendsom, fated, monkeypatch):
+def test_a_notebook_sees_each_edit_of_a_file(dendsom, faulty, real_workers, monkeypatch):
     monkeypatch.chdir(dendsom.folder)
     monkeypatch.setattr(sys, "path", sys.path.copy())
 
     def run(seeds=2):
-        return run_suite(methods=Path("fated.py"), scenarios="regular", seeds=seeds).iloc[0]
+        return run_suite(methods=Path("faulty.py"), scenarios="regular", seeds=seeds).iloc[0]
 
-    file, helper = Path("fated.py"), Path("fated_helper.py")
+    file, helper = Path("faulty.py"), Path("faulty_helper.py")
     helper.write_text("CLUSTERS = 5")
     file.write_text(
-        "import fated_helper\n" + file.read_text().replace("(5", "(fated_helper.CLUSTERS")
+        "import faulty_helper\n" + file.read_text().replace("(5", "(faulty_helper.CLUSTERS")
     )
     assert run().clusters == run().clusters == 5
     assert len(dendsom.records()) == 2
@@ -107,7 +106,7 @@ def test_a_notebook_sees_each_edit_of_a_file(dendsom, fated, monkeypatch):
     assert "ValueError" in run().errors[0]
 
 
-def test_a_plugin_that_raises_while_the_suite_is_planned_is_named(dendsom, fated):
-    file = dendsom.folder / "fated.py"
+def test_a_plugin_that_raises_while_the_suite_is_planned_is_named(dendsom, faulty):
+    file = dendsom.folder / "faulty.py"
     file.write_text(file.read_text().replace("parameters=", "defaults=len, parameters="))
-    assert "error: the clusterer fated of fated.py failed: TypeError" in dendsom(fated, 2).stderr
+    assert "error: the clusterer faulty of faulty.py failed: TypeError" in dendsom(faulty, 2).stderr

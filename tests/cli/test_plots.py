@@ -3,15 +3,8 @@ from pathlib import Path
 import pytest
 
 from dendsom_avalanche import load_model
-from dendsom_avalanche.cli.commands import app
-from dendsom_avalanche.errors import InputError
 
 RUN = "run --scenario class --method dendsom --method dynamic-gng --method naive"
-
-
-def here(arguments):
-    """The command in this process, which spares its imports."""
-    app(arguments.split(), standalone_mode=False)
 
 
 def test_models_are_kept_on_request_and_drawn(dendsom, digits, monkeypatch):
@@ -21,16 +14,16 @@ def test_models_are_kept_on_request_and_drawn(dendsom, digits, monkeypatch):
     accuracy = 100 * load_model(file).score(digits.test_x, digits.test_y)
     assert accuracy == pytest.approx(dendsom.accuracies()["dendsom", "class"], abs=0.3)
 
-    here("plot matrix --method naive --out matrix.svg")
+    dendsom("plot matrix --method naive --out matrix.svg")
     assert "after learning task" in Path("matrix.svg").read_text()
     for kind, method in [
         ("prototypes", "dynamic-gng"),
         ("u-matrix", "dendsom"),
         ("reconstructions", "dendsom"),
     ]:
-        here(f"plot {kind} --method {method}")
+        dendsom(f"plot {kind} --method {method}")
         assert Path(f"{kind}.png").read_bytes().startswith(b"\x89PNG")
-    here("publish results --out page")
+    dendsom("publish results --out page")
     assert "| naive (reference) |" in Path("page/README.md").read_text()
 
     file.unlink()
@@ -41,5 +34,4 @@ def test_models_are_kept_on_request_and_drawn(dendsom, digits, monkeypatch):
         ("prototypes --method naive", "no map to draw"),
         ("u-matrix --method dynamic-gng", "no grid"),
     ]:
-        with pytest.raises(InputError, match=message):
-            here(f"plot {arguments}")
+        assert message in dendsom(f"plot {arguments}", status=2).stderr

@@ -16,9 +16,9 @@ name = "k-means"
 """
 
 
-def test_a_sweep_becomes_a_page_without_torch(dendsom):
+def test_a_sweep_becomes_a_page_without_torch(dendsom, dendsom_process):
     (dendsom.folder / "sweep.toml").write_text(SUITE)
-    done = dendsom("run sweep.toml", PYTHONPROFILEIMPORTTIME="1")
+    done = dendsom_process("run sweep.toml", PYTHONPROFILEIMPORTTIME="1")
     assert "Skipping k-means on digits, drift" in done.stderr
     assert "| torch\n" not in done.stderr.replace("  ", "")
     assert "dynamic-gng (law=linear" in done.stdout

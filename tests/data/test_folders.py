@@ -81,7 +81,7 @@ def test_large_photographs_bring_a_word_of_image_size(tmp_path, monkeypatch):
         (tmp_path / label).mkdir(exist_ok=True)
         Image.new("L", (400, 300), level).save(tmp_path / label / f"{level}.png")
     assert "400x300. With --image-size" in read_dataset(tmp_path).remarks[0]
-    monkeypatch.setattr(raw, "MOST_BYTES", 400_000)
+    monkeypatch.setattr(raw, "MAX_BYTES", 400_000)
     with pytest.raises(InputError, match="shrink its 400x300 images with --image-size"):
         read_dataset(tmp_path)
 

@@ -6,7 +6,7 @@ import pytest
 
 from dendsom_avalanche.data import Dataset
 from dendsom_avalanche.data.own import ReadOptions, read_dataset
-from dendsom_avalanche.data.own.leaks import first_equal
+from dendsom_avalanche.data.own.leaks import first_occurrences
 from dendsom_avalanche.data.split import split
 from dendsom_avalanche.errors import InputError
 
@@ -74,13 +74,13 @@ def test_a_given_test_set_that_repeats_training_samples_is_said_to(read):
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.float32, np.float64])
-def test_first_equal_against_a_dictionary(dtype):
+def test_first_occurrences_against_a_dictionary(dtype):
     x = RANDOM.integers(2, size=(500, 2, 4)).astype(dtype)
     if x.dtype.kind == "f":
         x[::2][x[::2] == 0] = -0.0
     seen = {}
     expected = [seen.setdefault(tuple(row.flat), at) for at, row in enumerate(x)]
-    assert first_equal(x).tolist() == expected
+    assert first_occurrences(x).tolist() == expected
 
 
 def test_a_rare_class_is_named_with_the_split_that_lacks_it():

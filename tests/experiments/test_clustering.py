@@ -25,9 +25,9 @@ def test_each_group_is_learnt_four_times_and_is_its_own_test(regime, groups):
     made = stream(regime)
     assert len(made.train) == groups
     assert sorted(names(made.all_tests)) == list(range(180))
-    for lesson, group in zip(made.train, made.test, strict=True):
-        assert names(lesson) != sorted(names(lesson)) == sorted(4 * names(group))
-        assert (len(set(group.y)) == 1) == (regime == "drift")
+    for train, test in zip(made.train, made.test, strict=True):
+        assert names(train) != sorted(names(train)) == sorted(4 * names(test))
+        assert (len(set(test.y)) == 1) == (regime == "drift")
 
 
 class Follower:

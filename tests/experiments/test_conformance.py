@@ -9,7 +9,7 @@ from dendsom_avalanche.api.checking import findings
 from dendsom_avalanche.runner.datasets import Datasets
 
 HONEST = (Path(__file__).parents[2] / "plugins/nearest-mean/dendsom_nearest_mean.py").read_text()
-LEARN, ANSWER = "        for label in np.unique(y)", "        from sklearn.metrics import"
+LEARN, PREDICT = "        for label in np.unique(y)", "        from sklearn.metrics import"
 HOARD = "        self.kept = [*getattr(self, 'kept', []), *{}]\n" + LEARN
 PEEK = """
     class Peeking(LearnerStrategy):
@@ -49,8 +49,8 @@ def broken(tmp_path, old, new, *more):
             ["is repeatable by seed", "does not learn while evaluated", ALONE],
         ),
         (
-            ANSWER,
-            "        self.sums[0] = self.sums[0] + X.sum(0) / 9\n" + ANSWER,
+            PREDICT,
+            "        self.sums[0] = self.sums[0] + X.sum(0) / 9\n" + PREDICT,
             ["does not learn while evaluated"],
         ),
         ("\n    return LearnerStrategy(", PEEK, ["does not learn while evaluated"]),

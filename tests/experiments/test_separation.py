@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from dendsom_avalanche.builtin import networks
 from dendsom_avalanche.data import Dataset, Part, Stream
 from dendsom_avalanche.data.blurry import blurry
 from dendsom_avalanche.data.split import split
@@ -13,7 +14,6 @@ from dendsom_avalanche.experiments import continual
 from dendsom_avalanche.experiments.isolation import repeatable
 from dendsom_avalanche.registry import installed
 from dendsom_avalanche.strategies import make_benchmark
-from dendsom_avalanche.strategies.baselines import models
 from tests.factories import context_for, declared
 
 METHODS = installed().methods
@@ -24,7 +24,7 @@ SMALL = {"hidden": 16, "latent": 2, "epochs": 2, "batch_size": 16, "warm_up": 40
 
 @pytest.fixture(autouse=True)
 def small_networks(monkeypatch):
-    monkeypatch.setattr(models, "HIDDEN", 16)
+    monkeypatch.setattr(networks, "HIDDEN", 16)
 
 
 @pytest.fixture(scope="module")

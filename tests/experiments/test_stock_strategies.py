@@ -157,7 +157,7 @@ def test_it_runs_and_learns_and_its_samples_are_counted(six_digits, monkeypatch,
     if name == "GEM":
         pytest.importorskip("quadprog", reason="GEM's solver is an optional library")
     if name == "BiC":
-        # Avalanche passes an argument that torch has dropped. The manual has this same mend.
+        # Avalanche passes an argument that torch has dropped. The manual has the same workaround.
         monkeypatch.setattr(bic, "MultiStepLR", lambda *a, verbose, **k: MultiStepLR(*a, **k))
     result = run(six_digits, name, scenario)
     assert result.accuracy_matrix[0][0] > 70

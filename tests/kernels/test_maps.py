@@ -24,14 +24,14 @@ GEOMETRIES = [
 @pytest.fixture
 def _eager_threads(monkeypatch):
     monkeypatch.setattr("dendsom_avalanche.kernels.cpu.threads._PRODUCTS_PER_THREAD", 1)
-    monkeypatch.setattr(cpu_maps, "_WEIGHTS_PER_MEMBER", 1)
+    monkeypatch.setattr(cpu_maps, "_MIN_WEIGHTS_PER_WORKER", 1)
 
 
-def problem(layout, count, filled=0.4):
-    """Signed samples with zeros and some blanks, and a schedule from wide and fast to frozen."""
+def problem(layout, count, density=0.4):
+    """Signed samples with zeros and some all-zero rows, and a schedule that decays to 0."""
     random = np.random.default_rng(0)
     shape = count, np.prod(layout.fields.image)
-    samples = (random.normal(size=shape) * (random.random(shape) < filled)).astype(np.float32)
+    samples = (random.normal(size=shape) * (random.random(shape) < density)).astype(np.float32)
     samples[::7] = 0
     weights = random.random((layout.maps, layout.units, layout.fields.inputs), np.float32)
     return weights, samples, np.geomspace(0.95, 1e-9, count), np.geomspace(6, 1e-3, count)
@@ -46,45 +46,45 @@ def patches_of(samples, fields):
 @pytest.mark.parametrize(("fields", "map_shape"), GEOMETRIES)
 def test_training_and_search_match_the_reference(device, fields, map_shape, shared, metric):
     layout = Layout(fields, map_shape, shared, metric == "cosine")
-    weights, samples, rates, radii = problem(layout, 300)
+    weights, samples, learning_rates, radii = problem(layout, 300)
     maps, patches = create_maps(weights, layout, device), patches_of(samples, fields)
 
-    winners = maps.train(samples, rates, radii, 1)
-    expected, _, regrets = reference.train(
-        weights, patches, map_shape, metric, rates, radii, winners
+    winners = maps.train(samples, learning_rates, radii, 1)
+    expected, _, score_gaps = reference.train(
+        weights, patches, map_shape, metric, learning_rates, radii, winners
     )
-    assert regrets.max() < 1e-4
+    assert score_gaps.max() < 1e-4
     assert_allclose(maps.weights(), expected, atol=2e-5)
 
     found = maps.search(samples[:40], 1)
     trained = maps.weights()
-    _, _, regrets = reference.train(
-        trained, patches[:40], map_shape, metric, 0 * rates, radii, found
+    _, _, score_gaps = reference.train(
+        trained, patches[:40], map_shape, metric, 0 * learning_rates, radii, found
     )
-    assert regrets.max() < 1e-5
+    assert score_gaps.max() < 1e-5
 
 
 def test_reference_by_hand():
     weights, winners, _ = reference.train(
         [[[1, 0], [0, 1]]], np.array([[[0.0, 3.0]]]), (1, 2), "cosine", [0.5], [1.0]
     )
-    pull = 0.5 * np.exp(-0.5)
+    neighbour_lr = 0.5 * np.exp(-0.5)
     assert winners.tolist() == [[1]]
-    assert_allclose(weights, [[[1 - pull, 3 * pull], [0, 2]]])
+    assert_allclose(weights, [[[1 - neighbour_lr, 3 * neighbour_lr], [0, 2]]])
 
 
 @pytest.mark.usefixtures("_eager_threads")
 @pytest.mark.parametrize("shared", [False, True])
 @pytest.mark.parametrize(("fields", "map_shape"), GEOMETRIES)
-def test_threads_and_division_change_no_bit(device, fields, map_shape, shared):
+def test_results_do_not_depend_on_threads_or_batching(device, fields, map_shape, shared):
     layout = Layout(fields, map_shape, shared, cosine=True)
-    weights, samples, rates, radii = problem(layout, 400)
+    weights, samples, learning_rates, radii = problem(layout, 400)
     whole = create_maps(weights, layout, device)
-    winners = whole.train(samples, rates, radii, 1)
+    winners = whole.train(samples, learning_rates, radii, 1)
     for threads in (2, 3):
         maps = create_maps(weights, layout, device)
         pieces = np.split(np.arange(400), [1, 2, 50, 399])
-        found = [maps.train(samples[p], rates[p], radii[p], threads) for p in pieces]
+        found = [maps.train(samples[p], learning_rates[p], radii[p], threads) for p in pieces]
         assert_array_equal(np.concatenate(found), winners)
         assert_array_equal(maps.weights(), whole.weights())
         assert_array_equal(maps.search(samples, threads), whole.search(samples, 1))
@@ -94,29 +94,27 @@ def test_threads_and_division_change_no_bit(device, fields, map_shape, shared):
 @pytest.mark.parametrize("cosine", [False, True])
 @pytest.mark.parametrize("shared", [False, True])
 @pytest.mark.parametrize(("fields", "map_shape"), GEOMETRIES)
-def test_listing_the_zeros_and_looking_ahead_change_no_bit(
-    monkeypatch, fields, map_shape, shared, cosine
-):
+def test_the_dense_and_sparse_paths_are_identical(monkeypatch, fields, map_shape, shared, cosine):
     layout = Layout(fields, map_shape, shared, cosine)
-    weights, samples, rates, radii = problem(layout, 600, filled=0.8)
-    endings = []
+    weights, samples, learning_rates, radii = problem(layout, 600, density=0.8)
+    results = []
     for dense, threads in ((False, 1), (True, 1), (True, 3)):
         monkeypatch.setattr(listing, "_is_dense", lambda *_, dense=dense: dense)
         maps = create_maps(weights, layout, "cpu")
-        winners = maps.train(samples, rates, radii, threads)
-        endings.append([winners, maps.weights(), maps.search(samples, threads)])
-    assert_equal(endings[1:], [endings[0]] * 2)
+        winners = maps.train(samples, learning_rates, radii, threads)
+        results.append([winners, maps.weights(), maps.search(samples, threads)])
+    assert_equal(results[1:], [results[0]] * 2)
 
 
 def test_sparse_and_uint8_samples_equal_dense_floats(device):
     layout = Layout(Fields.whole(90), (9, 9), True, cosine=False)
-    weights, samples, rates, radii = problem(layout, 100)
+    weights, samples, learning_rates, radii = problem(layout, 100)
     pixels = (np.abs(samples) * 60).astype(np.uint8)
     floats = pixels / np.float32(255)
     trained = []
     for form in (floats, pixels, sparse.csr_array(floats)):
         maps = create_maps(weights, layout, device)
-        maps.train(form, rates, radii, 1)
+        maps.train(form, learning_rates, radii, 1)
         trained.append(maps.weights())
     assert_array_equal(trained[0], trained[1])
     assert_array_equal(trained[0], trained[2])
@@ -153,14 +151,14 @@ def test_long_blanks_then_huge_values_stay_finite(device, cosine, rate):
 @pytest.mark.parametrize("failing_rank", [0, 1])
 def test_a_failing_thread_does_not_leave_its_team_waiting(monkeypatch, failing_rank):
     layout = Layout(Fields.whole(20), (14, 14), True, cosine=False)
-    weights, samples, rates, radii = problem(layout, 50)
-    present = cpu_maps.Maps._present
+    weights, samples, learning_rates, radii = problem(layout, 50)
+    process = cpu_maps.Maps._process
 
-    def fail_one(*arguments, member):
-        if member.rank == failing_rank:
+    def fail_one(*arguments, worker):
+        if worker.rank == failing_rank:
             raise MemoryError
-        present(*arguments, member=member)
+        process(*arguments, worker=worker)
 
-    monkeypatch.setattr(cpu_maps.Maps, "_present", fail_one)
+    monkeypatch.setattr(cpu_maps.Maps, "_process", fail_one)
     with pytest.raises(MemoryError):
-        create_maps(weights, layout, "cpu").train(samples, rates, radii, 3)
+        create_maps(weights, layout, "cpu").train(samples, learning_rates, radii, 3)

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
 from dendsom_avalanche import PooledSOMClassifier
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.learners.discriminant import Discriminant
+from dendsom_avalanche.learners.discriminant import Discriminant, Ridge
 from dendsom_avalanche.learners.patch_features import PatchFeatures
 
 
@@ -79,14 +79,14 @@ def test_the_read_out_is_lda_on_all_samples_at_once(pieces):
     rows = (random.standard_normal((200, 37)) + groups[:, None] + 50).astype(np.float32)
     discriminant = Discriminant(origin=rows[:5].mean(axis=0))
     for piece in np.split(np.arange(200), pieces):
-        discriminant.learn(rows[piece], groups[piece])
+        discriminant.update(rows[piece], groups[piece])
 
     means = np.array([rows[groups == group].mean(axis=0, dtype=float) for group in range(3)])
     covariance = np.cov((rows - means[groups]).T, bias=True)
     precision = np.linalg.inv(covariance + 0.5 * covariance.trace() / 200 * np.eye(37))
     gaps = rows[:, None] - means
     expected = -np.einsum("ngi,ij,ngj->ng", gaps, precision, gaps) / 2
-    found = discriminant.scores(rows, ridge=0.5)
+    found = discriminant.scores(rows, Ridge(0.5))
     assert_allclose(log_softmax(found, axis=1), log_softmax(expected, axis=1), rtol=2e-3, atol=1e-2)
 
 
@@ -98,12 +98,12 @@ def test_a_long_stream_of_one_class_does_not_drown_a_rare_one():
         return ((random.standard_normal((count, 4)) + 4 * group) @ mixing).astype(np.float32)
 
     discriminant = Discriminant(origin=draw(1, 1)[0])
-    discriminant.learn(draw(5, 1), np.ones(5, int))
+    discriminant.update(draw(5, 1), np.ones(5, int))
     common = draw(1000, 0)
     for _ in range(2000):  # The same rounding errors, again and again.
-        discriminant.learn(common, np.zeros(1000, int))
+        discriminant.update(common, np.zeros(1000, int))
     for group in (0, 1):
-        assert (discriminant.scores(draw(200, group), ridge=0).argmax(axis=1) == group).all()
+        assert (discriminant.scores(draw(200, group), Ridge(0)).argmax(axis=1) == group).all()
 
 
 @pytest.mark.parametrize("cuts", [range(1, 300), [39, 40, 41], [7, 150]])

@@ -18,6 +18,7 @@ from dendsom_avalanche import (
     DynamicSOM,
     PMIClassifier,
     PooledSOMClassifier,
+    StreamingLDA,
     load_model,
 )
 from dendsom_avalanche.errors import InputError
@@ -25,7 +26,7 @@ from dendsom_avalanche.errors import InputError
 MAP = {"map_shape": (2, 3), "time_constant": 9, "random_state": 0}
 NETWORK = {"warm_up": 30, "window": 5, "random_state": 0}
 POOLED = {"map_shape": (1, 2), "grid": 2, "warm_up": 30, "random_state": 0}
-LEARNERS = {
+FORMAT_1_LEARNERS = {
     "som": SOM(metric="euclidean", **MAP),
     "rsom": RSOM(patch_size=4, stride=2, **MAP),
     "dendsom": PMIClassifier(DendSOM(patch_size=4, stride=4, **MAP)),
@@ -35,6 +36,7 @@ LEARNERS = {
     "pooled": PooledSOMClassifier(**POOLED),
     "pooled-hidden": PooledSOMClassifier(hidden=12, mirror=True, **POOLED),
 }
+LEARNERS = FORMAT_1_LEARNERS | {"lda": StreamingLDA(shrinkage="oas")}
 FORMAT_1 = Path(__file__).with_name("format1")
 
 
@@ -61,7 +63,7 @@ def test_a_loaded_learner_carries_on_to_the_bit(digits, tmp_path, name, stop):
     assert_array_equal(*ends)
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", FORMAT_1_LEARNERS)
 def test_files_of_format_1_open_whole(digits, name):
     """They were saved after 100 samples, and are never made again."""
     copy = teach(load_model(FORMAT_1 / f"{name}.npz"), digits, slice(100, 120))
@@ -69,7 +71,7 @@ def test_files_of_format_1_open_whole(digits, name):
     assert_allclose(knowledge(copy, digits), expected, atol=2e-3)
 
 
-@pytest.mark.parametrize("name", ["som", "competitive", "pooled"])
+@pytest.mark.parametrize("name", ["som", "competitive", "pooled", "lda"])
 def test_what_any_device_saved_opens_on_the_cpu(digits, tmp_path, name, device):
     model = teach(clone(LEARNERS[name]).set_params(device=device), digits, slice(140))
     model.save(tmp_path / "model")

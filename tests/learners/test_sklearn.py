@@ -13,6 +13,7 @@ from dendsom_avalanche import (
     DynamicSOM,
     PMIClassifier,
     PooledSOMClassifier,
+    StreamingLDA,
 )
 
 SMALL = {"map_shape": (3, 4), "metric": "euclidean", "time_constant": 20, "random_state": 0}
@@ -26,9 +27,10 @@ QUANTIZERS = [
     DynamicGNG(insert_every=10, random_state=0),
 ]
 POOLED = PooledSOMClassifier(map_shape=2, warm_up=15, random_state=0)
+LDA = [StreamingLDA(), StreamingLDA(shrinkage="oas")]
 
 
-@parametrize_with_checks([*QUANTIZERS, *map(PMIClassifier, QUANTIZERS), POOLED])
+@parametrize_with_checks([*QUANTIZERS, *map(PMIClassifier, QUANTIZERS), POOLED, *LDA])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

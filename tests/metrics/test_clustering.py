@@ -70,7 +70,7 @@ def test_what_is_not_defined_is_nan_and_the_rest_stands(samples, clusters, undef
 
 
 def test_many_samples_are_paired_in_a_subset(monkeypatch):
-    monkeypatch.setattr(clustering, "MOST_PAIRED", 300)
+    monkeypatch.setattr(clustering, "MAX_PAIRWISE", 300)
     clusters = np.arange(3000) // 1000
     samples = np.random.default_rng(0).normal(size=(3000, 2)) + 4 * clusters[:, None]
     found = measures(samples, clusters)

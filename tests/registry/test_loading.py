@@ -2,7 +2,9 @@ from importlib.metadata import EntryPoint, entry_points
 
 import pytest
 
+from dendsom_avalanche import builtin, methods
 from dendsom_avalanche.registry import Registry
+from dendsom_avalanche.registry.index import make_index, read_index
 
 HEAD = """
 from dendsom_avalanche.registry import *
@@ -18,8 +20,8 @@ def registry_with(tmp_path, monkeypatch):
         module = f"plugin_{abs(hash(source))}"
         (tmp_path / f"{module}.py").write_text(source)
         monkeypatch.syspath_prepend(tmp_path)
-        first, *others = entry_points(group="dendsom_avalanche")
-        return Registry([first, EntryPoint("guest", module, "dendsom_avalanche"), *others])
+        installed = entry_points(group="dendsom_avalanche")
+        return Registry([*installed, EntryPoint("guest", module, "dendsom_avalanche")])
 
     return make
 
@@ -31,7 +33,7 @@ def test_a_plugin_adds_its_declarations(registry_with):
 
 
 def test_without_entry_points_there_are_no_built_ins():
-    assert Registry([]).catalogues == [{}] * 5
+    assert list(map(len, Registry([]).catalogues.values())) == [0] * 6
 
 
 @pytest.mark.parametrize(
@@ -52,3 +54,8 @@ def test_a_broken_plugin_is_named_and_leaves_nothing_behind(registry_with, tail,
     assert cause in failure
     assert "mine" not in registry.methods
     assert {"dendsom", "ewc"} <= set(registry.methods)
+
+
+@pytest.mark.parametrize("package", [builtin, methods])
+def test_the_index_is_up_to_date(package):
+    assert read_index(package) == make_index(package), "run `make index`"

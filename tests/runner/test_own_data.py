@@ -55,9 +55,9 @@ def test_a_saved_image_model_takes_unscaled_images(digits, tmp_path):
 
 
 def defaults(method, **facts):
-    usual = {"dataset": "mine.npz", "scenario": "class", "sample_shape": (32,), "outputs": 10}
+    problem = {"dataset": "mine.npz", "scenario": "class", "sample_shape": (32,), "outputs": 10}
     sizes = {"sample_type": "uint8", "tasks": 5, "training_samples": 50_000, "test_samples": 99}
-    return installed().methods[method].defaults_for(Problem(**usual | sizes | facts))
+    return installed().methods[method].defaults_for(Problem(**problem | sizes | facts))
 
 
 @pytest.mark.parametrize("facts", [{"outputs": 900}, {"outputs": 180, "scenario": "domain"}])

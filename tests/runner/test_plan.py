@@ -106,9 +106,9 @@ def test_another_protocol_drops_the_options_of_the_files_own(tmp_path):
 
 
 def test_some_methods_run_only_on_request():
-    usual, every = ({run.entry.method for run in runs(methods=names)} for names in ([], "all"))
-    assert "ewc" in usual
-    assert "dgr" not in usual
+    default, every = ({run.entry.method for run in runs(methods=names)} for names in ([], "all"))
+    assert "ewc" in default
+    assert "dgr" not in default
     assert every == installed().methods.keys() - {"xdg"}
 
 

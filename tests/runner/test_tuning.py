@@ -3,19 +3,19 @@ from statistics import fmean
 
 import numpy as np
 
-from benchmarks.defaults import winners
+from benchmarks.defaults import best_defaults
 from dendsom_avalanche import run_suite
-from dendsom_avalanche.builtin.tuned import tuned
 from dendsom_avalanche.data import Dataset
 from dendsom_avalanche.data.split import split
 from dendsom_avalanche.registry import DatasetSource, installed
+from dendsom_avalanche.registry.tuned import shipped_defaults
 from dendsom_avalanche.report.tables import make_tables
 from dendsom_avalanche.runner import problems
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.store import read_records
 from dendsom_avalanche.runner.suite import MethodChoice, Suite, load_suite
-from dendsom_avalanche.runner.tuning import Contest, choose
+from dendsom_avalanche.runner.tuning import GridSearch, select_best
 from tests.factories import context_for, record
 
 ROOT = Path(__file__).parents[2]
@@ -104,10 +104,10 @@ def test_a_setting_that_diverges_loses_and_a_method_with_none_left_shows_as_fail
         {"name": "naive", "grid": {"learning_rate": [1e30, 1e-3]}},
         {"name": "joint", "grid": {"learning_rate": [1e30]}},
     ]
-    _, [final, hopeless] = tune(tmp_path, succeeds=False, methods=methods)
+    _, [final, failed] = tune(tmp_path, succeeds=False, methods=methods)
     assert (final.run.entry.method, final.run.entry.parameters["learning_rate"]) == ("naive", 1e-3)
-    assert (hopeless.run.entry.search, hopeless.result) == (None, None)
-    assert "diverged" in hopeless.error
+    assert (failed.run.entry.search, failed.result) == (None, None)
+    assert "diverged" in failed.error
 
 
 def test_a_setting_that_could_not_be_ranked_does_not_win():
@@ -116,8 +116,8 @@ def test_a_setting_that_could_not_be_ranked_does_not_win():
 
     records = [tried(1, 60), tried(2, 70), tried(3, 80)]
     candidates = [(each.run.entry.parameters, each.run.entry) for each in records]
-    contest = Contest(records[0].run.setting, MethodChoice(name="a"), 1, candidates)
-    assert choose({"place": contest}, records)["place"].values == {"epochs": 2}
+    search = GridSearch(records[0].run.setting, MethodChoice(name="a"), 1, candidates)
+    assert select_best({"key": search}, records)["key"][0] == {"epochs": 2}
 
 
 def test_the_defaults_on_mnist_are_the_leaderboards_winners_and_stay_with_their_protocol(digits):
@@ -141,23 +141,25 @@ def test_the_defaults_on_mnist_are_the_leaderboards_winners_and_stay_with_their_
 
 def test_only_a_whole_search_gives_a_shipped_default(tmp_path):
     search, _ = tune(tmp_path, methods="som", scored_on="validation")
-    assert dict(winners(search)).keys() == {"digits split class som"}
-    assert not dict(winners(search[1:]))
+    assert dict(best_defaults(search)).keys() == {"digits split class som"}
+    assert not dict(best_defaults(search[1:]))
 
 
 def test_a_fixed_parameter_is_not_searched():
     suite = Suite.parse(SUITE | {"methods": "ewc"}, "suite")
-    [contest] = make_plan(suite, {"strength": 5}, Datasets(), 1).contests.values()
-    assert list(contest.choice.grid) == ["learning_rate", "batch_size"]
+    [search] = make_plan(suite, {"strength": 5}, Datasets(), 1).searches.values()
+    assert list(search.choice.grid) == ["learning_rate", "batch_size"]
 
 
 def test_the_defaults_on_digits_are_among_twelve_settings_for_every_method(digits):
     validation = digits.for_validation()
     suite = load_suite(ROOT / "benchmarks/suites/tune-digits.toml", {}, {})
-    contests = make_plan(suite, {}, Datasets(), 1).contests.values()
-    assert len(contests) == sum(len(method.scenarios) for method in installed().methods.values())
-    for contest in contests:
-        stream = problems.make_stream(contest.setting, 0, validation)
-        values, entries = zip(*contest.candidates, strict=True)
+    searches = make_plan(suite, {}, Datasets(), 1).searches.values()
+    assert len(searches) == sum(len(method.scenarios) for method in installed().methods.values())
+    for search in searches:
+        stream = problems.make_stream(search.setting, 0, validation)
+        values, entries = zip(*search.candidates, strict=True)
         assert len({entry.identity for entry in entries}) == 12
-        assert tuned(entries[0].method, problems.describe(contest.setting, stream)) in values
+        assert (
+            shipped_defaults(entries[0].method, problems.describe(search.setting, stream)) in values
+        )

@@ -1,4 +1,4 @@
-"""The user's own files as a dataset. docs/own-data.md says what is accepted."""
+"""Reads the user's own files into a dataset. docs/own-data.md lists the accepted formats."""
 
 from dendsom_avalanche.data.own.dataset import read_dataset
 from dendsom_avalanche.data.own.raw import ReadOptions

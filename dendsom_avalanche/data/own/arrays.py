@@ -6,8 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from dendsom_avalanche.data.own import raw as raw_data
-from dendsom_avalanche.data.own.parts import NamedPart, join_parts
-from dendsom_avalanche.data.own.raw import TRAIN, Labels, RawData, ReadOptions, split_in, visible
+from dendsom_avalanche.data.own.raw import (
+    TRAIN,
+    Labels,
+    RawData,
+    ReadOptions,
+    parse_split,
+    visible_entries,
+)
+from dendsom_avalanche.data.own.shards import Shard, concatenate_shards
 from dendsom_avalanche.errors import InputError, one_line
 from dendsom_avalanche.files import open_npz
 
@@ -19,21 +26,21 @@ _CHANNELS = (1, 3, 4)
 
 
 def read_npz(path: Path, options: ReadOptions) -> RawData:
-    with open_npz(path, raw_data.MOST_BYTES) as arrays:
+    with open_npz(path, raw_data.MAX_BYTES) as arrays:
         return _read_arrays(path, arrays.files, arrays.__getitem__, options)
 
 
 def read_npy(path: Path, options: ReadOptions) -> RawData:
     """Read a folder's .npy files, or a file with those beside it that are named alike."""
     folder = path if path.is_dir() else path.parent
-    files = {file.stem: file for file in visible(folder) if file.suffix.lower() == ".npy"}
+    files = {file.stem: file for file in visible_entries(folder) if file.suffix.lower() == ".npy"}
     if path != folder:
         prefix = _role(path.stem)[1]
         files = {name: file for name, file in files.items() if _role(name)[1] == prefix}
     raw_data.check_bytes(path, sum(file.stat().st_size for file in files.values()))
 
     def load(name: str) -> np.ndarray:
-        try:  # Mapping refuses a header that claims more than the file has.
+        try:  # A memory map rejects a header whose shape exceeds the file, before allocating.
             return np.array(np.lib.format.open_memmap(files[name], mode="r"))
         except (EOFError, ValueError) as error:
             hint = "; store text with .astype(str)" if "objects" in str(error) else ""
@@ -45,13 +52,14 @@ def read_npy(path: Path, options: ReadOptions) -> RawData:
 def _read_arrays(
     path: Path, names: list[str], load: Callable[[str], np.ndarray], options: ReadOptions
 ) -> RawData:
-    pairs, parts = _pairs(path, names), []
+    pairs, shards = _array_names(path, names), []
     for split, (x_name, y_name) in pairs.items():
-        x, y = _samples(path, x_name, load(x_name)), _labels(path, y_name, load(y_name))
+        x, y = _check_samples(path, x_name, load(x_name)), _label_vector(path, y_name, load(y_name))
         if len(x) != len(y):
             raise InputError(f"{path}: {x_name} has {len(x)} samples, but {y_name} {len(y)} labels")
-        parts.append(NamedPart(f"{x_name} in {path}", split or TRAIN, RawData(x, Labels.of(y))))
-    raw = join_parts(parts) if len(parts) > 1 or None not in pairs else parts[0].raw
+        labels = Labels(*np.unique(y, return_inverse=True))
+        shards.append(Shard(f"{x_name} in {path}", split or TRAIN, RawData(x, labels)))
+    raw = concatenate_shards(shards) if len(shards) > 1 or None not in pairs else shards[0].raw
     if raw.x.ndim == 3:
         raw.x = raw.x[:, None]
     elif raw.x.ndim == 4 and raw.x.shape[3] in _CHANNELS and raw.x.shape[1] not in _CHANNELS:
@@ -65,38 +73,42 @@ def _read_arrays(
 
 
 def _role(name: str) -> tuple[str | None, str]:
-    """Whether a name such as wine_x_train stands for samples or labels, and its prefix."""
-    rest = split_in(name)[1]
+    """Return "samples", "labels" or None, and the prefix: "wine" for "wine_x_train"."""
+    rest = parse_split(name)[1]
     prefix, _, last = ("", "", rest) if rest in _ROLES else rest.rpartition("_")
     return _ROLES.get(last), prefix
 
 
-def _pairs(path: Path, names: list[str]) -> dict[int | None, tuple[str, str]]:
+def _array_names(path: Path, names: list[str]) -> dict[int | None, tuple[str, str]]:
     """For each split, the names of its samples and its labels."""
     roles: dict[int | None, dict[str, list[str]]] = {}
-    found = {name: _role(name) for name in names if _role(name)[0]}
-    plain = {name: role for name, role in found.items() if not role[1]}
-    for name, (role, _) in (plain or found).items():
-        roles.setdefault(split_in(name)[0], {"samples": [], "labels": []})[str(role)].append(name)
+    recognised = {name: _role(name) for name in names if _role(name)[0]}
+    unprefixed = {name: role for name, role in recognised.items() if not role[1]}
+    for name, (role, _) in (unprefixed or recognised).items():
+        roles.setdefault(parse_split(name)[0], {"samples": [], "labels": []})[str(role)].append(
+            name
+        )
     if None in roles and len(roles) > 1 and TRAIN not in roles:  # As in x, y, x_test, y_test.
         roles[TRAIN] = roles.pop(None)
-    unique = all(len(found) == 1 for each in roles.values() for found in each.values())
+    unique = all(len(group) == 1 for by_role in roles.values() for group in by_role.values())
     if not roles or not unique or "arr_2" in names or (None in roles and len(roles) > 1):
         raise InputError(
             f"{path} has the arrays {', '.join(names) or 'none'}; it needs one x and one y, or "
             "x_train, y_train, x_test and y_test"
         )
-    return {split: (each["samples"][0], each["labels"][0]) for split, each in roles.items()}
+    return {
+        split: (by_role["samples"][0], by_role["labels"][0]) for split, by_role in roles.items()
+    }
 
 
-def _samples(path: Path, name: str, x: np.ndarray) -> np.ndarray:
+def _check_samples(path: Path, name: str, x: np.ndarray) -> np.ndarray:
     if not 2 <= x.ndim <= 4 or x.size == 0 or x.dtype.kind not in "biuf":
         raise InputError(f"{path}: {name} is {x.dtype} of shape {x.shape}, not rows or images")
     _check_finite(path, name, x)
     return x
 
 
-def _labels(path: Path, name: str, y: np.ndarray) -> np.ndarray:
+def _label_vector(path: Path, name: str, y: np.ndarray) -> np.ndarray:
     _check_finite(path, name, y)
     if y.ndim == 1 or y.shape[1:] == (1,):
         return y.ravel() if y.dtype.kind in "iu" else y.ravel().astype(str)

@@ -1,19 +1,20 @@
-"""From a path to a dataset: divides the samples without leaks, and scales them."""
+"""Reads a path into a dataset: checks for leaks, splits the samples and scales them."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dendsom_avalanche.data.dataset import TEST_SHARE, VALIDATION_SHARE, Dataset, hold_out
-from dendsom_avalanche.data.own.labels import as_classes
-from dendsom_avalanche.data.own.leaks import first_equal, identifier_columns, refuse_leaks
+from dendsom_avalanche.data.dataset import TEST_ONE_IN, VALIDATION_ONE_IN, Dataset, hold_out
+from dendsom_avalanche.data.own.labels import encode_labels
+from dendsom_avalanche.data.own.leaks import check_leaks, first_occurrences, identifier_columns
 from dendsom_avalanche.data.own.raw import TEST, TRAIN, VALIDATION, RawData, ReadOptions
 from dendsom_avalanche.data.own.scaling import fit_scaling
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.preprocessing import Preprocessing
 
-_LARGEST_UNSCALED = 1e9  # The kernels' limit.
+_MAX_UNSCALED = 1e9  # The kernels' limit.
 
 
 def read_dataset(path: Path, options: ReadOptions = ReadOptions()) -> Dataset:
@@ -21,69 +22,68 @@ def read_dataset(path: Path, options: ReadOptions = ReadOptions()) -> Dataset:
 
     raw = read_raw(path, options)
     try:
-        return _divide(raw, options.scale == "auto")
+        return _make_dataset(raw, options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
+@dataclass(eq=False, repr=False)
 class UserDataset(Dataset):
-    """Keeps the unscaled samples, so that a validation split is scaled by its own training rows.
+    """Keeps the unscaled samples, so that a validation split is scaled by its own training rows."""
 
-    `train` and `test` are masks of the samples. `originals` is from `first_equal`.
-    """
+    _x: np.ndarray
+    _y: np.ndarray
+    _labels: np.ndarray
+    """The sorted labels that `_y` indexes."""
+    _groups: np.ndarray
+    """Equal samples have the same group."""
+    _train_mask: np.ndarray
+    _test_mask: np.ndarray
+    _selection: Preprocessing
+    """The preprocessing before any scaling is fitted."""
+    scaling: str
 
-    def __init__(
-        self,
-        x: np.ndarray,
-        y: np.ndarray,
-        classes: np.ndarray,
-        originals: np.ndarray,
-        masks: tuple[np.ndarray, np.ndarray],
-        preprocessing: Preprocessing,
-        scaled: bool,
-    ) -> None:
-        train, test = masks
-        if len(missing := np.flatnonzero(np.bincount(y[train], minlength=len(classes)) == 0)):
-            raise InputError(f"class {classes[missing].tolist()[0]!r} has no training samples")
-        if not test.any():
+    def __post_init__(self) -> None:
+        train_y, test_y = self._y[self._train_mask], self._y[self._test_mask]
+        if missing := self._labels[np.bincount(train_y, minlength=len(self._labels)) == 0].tolist():
+            raise InputError(f"class {missing[0]!r} has no training samples")
+        if not len(test_y):
             raise InputError("no class has two different samples, so none can be held out")
-        self._unscaled = x, y, originals, train, preprocessing, scaled
-        train_x, test_x = _rows(x, train), _rows(x, test)
-        self.preprocessing = fit_scaling(preprocessing, train_x) if scaled else preprocessing
-        self.scaling = "auto" if scaled else "none"
-        train_x = self.preprocessing._replace(limits=None).scaled(train_x)  # It is within them.
-        super().__init__(train_x, y[train], self.preprocessing.scaled(test_x), y[test])
-        self.classes = classes
+        train_x, test_x = _take(self._x, self._train_mask), _take(self._x, self._test_mask)
+        fitted = (
+            fit_scaling(self._selection, train_x) if self.scaling == "auto" else self._selection
+        )
+        train_x = fitted._replace(limits=None).scaled(train_x)  # Training values need no clipping.
+        super().__init__(train_x, train_y, fitted.scaled(test_x), test_y)
+        self.classes, self.preprocessing = self._labels, fitted
 
     def for_validation(self) -> Dataset:
-        x, y, originals, rows, *scaling = self._unscaled
-        held_out = np.zeros(len(y), bool)
-        held_out[rows] = hold_out(y[rows], VALIDATION_SHARE, originals[rows])
-        masks = rows & ~held_out, held_out
-        dataset = UserDataset(x, y, self.classes, originals, masks, *scaling)  # type: ignore[arg-type]
+        train, held_out = self._train_mask, np.zeros(len(self._y), bool)
+        held_out[train] = hold_out(self._y[train], VALIDATION_ONE_IN, self._groups[train])
+        dataset = replace(self, _train_mask=train & ~held_out, _test_mask=held_out)
         dataset.remarks, dataset.test_name = self.remarks, "validation"
         return dataset
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers need only the scaled samples."""
-        return vars(self) | {"_unscaled": None}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
-def _divide(raw: RawData, scaled: bool) -> Dataset:
-    classes, y = as_classes(raw.labels)
+def _make_dataset(raw: RawData, options: ReadOptions) -> Dataset:
+    classes, y = encode_labels(raw.labels)
     splits = np.full(len(y), TRAIN) if raw.splits is None else raw.splits
     train, validation, test = (splits == split for split in (TRAIN, VALIDATION, TEST))
     if not train.any():
         raise InputError("it has no training samples")
-    x, preprocessing = _features(raw, y, splits)
-    originals, remarks = first_equal(x), raw.remarks
-    if np.ptp(originals[train]) == 0:
+    x, preprocessing = _select_features(raw, y, splits)
+    groups, remarks = first_occurrences(x), raw.remarks
+    if np.ptp(groups[train]) == 0:
         raise InputError("all its training samples are the same, so there is nothing to learn")
     if train.all():
         remarks.append("It has no test split, so a fixed fifth of each class is held out.")
-        test = hold_out(y, TEST_SHARE, originals)
+        test = hold_out(y, TEST_ONE_IN, groups)
         train = ~test
-        if repeats := np.count_nonzero(originals != np.arange(len(y))):
+        if duplicates := np.count_nonzero(groups != np.arange(len(y))):
             remarks.append(
                 f"{repeats:,} samples repeat others, and stay on their side of the split."
             )
@@ -93,19 +93,21 @@ def _divide(raw: RawData, scaled: bool) -> Dataset:
             remarks.append("It has no test split, so its validation samples are the test.")
         elif validation.any():
             remarks.append(f"Its {validation.sum():,} validation samples are not used.")
-        if repeats := np.count_nonzero(np.isin(originals[test], originals[train])):
+        if duplicates := np.count_nonzero(np.isin(groups[test], groups[train])):
             remarks.append(
                 f"{repeats:,} of its {test.sum():,} test samples repeat training samples."
             )
-    if not scaled:
+    if options.scale == "none":
         preprocessing = _without_scaling(raw, x, preprocessing)
-    dataset = UserDataset(x, y, classes, originals, (train, test), preprocessing, scaled)
+    dataset = UserDataset(x, y, classes, groups, train, test, preprocessing, options.scale)
     dataset.remarks = remarks
     return dataset
 
 
-def _features(raw: RawData, y: np.ndarray, splits: np.ndarray) -> tuple[np.ndarray, Preprocessing]:
-    """The samples without columns that number them, and the selection that makes them so."""
+def _select_features(
+    raw: RawData, y: np.ndarray, splits: np.ndarray
+) -> tuple[np.ndarray, Preprocessing]:
+    """Drop identifier columns. Return the samples, and the preprocessing that drops them."""
     x, preprocessing = raw.x, Preprocessing(raw.x.shape[1:], raw.columns)
     if x.ndim > 2:
         return x, preprocessing
@@ -117,20 +119,20 @@ def _features(raw: RawData, y: np.ndarray, splits: np.ndarray) -> tuple[np.ndarr
         raw.remarks.append(f"Columns that number the rows are left out: {listed}.")
         kept = np.delete(np.arange(len(names)), identifiers)
         x, names, preprocessing = x[:, kept], names[kept], preprocessing._replace(kept=kept)
-    refuse_leaks(x, y, splits, names.tolist())
+    check_leaks(x, y, splits, names.tolist())
     return x, preprocessing
 
 
 def _without_scaling(raw: RawData, x: np.ndarray, preprocessing: Preprocessing) -> Preprocessing:
-    if x.dtype == np.uint16 and raw.full_scale:  # As bytes are over 255.
-        return preprocessing._replace(offset=np.array(0.0), scale=np.array(float(raw.full_scale)))
-    if (most := max(float(x.max()), -float(x.min()))) > _LARGEST_UNSCALED:
+    if x.dtype == np.uint16 and raw.max_pixel:  # Divide by white, as uint8 is by 255.
+        return preprocessing._replace(offset=np.array(0.0), scale=np.array(float(raw.max_pixel)))
+    if (largest := max(float(x.max()), -float(x.min()))) > _MAX_UNSCALED:
         raise InputError(f"its values reach {most:g}, which is too large with --scale none")
     return preprocessing
 
 
-def _rows(x: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Without a copy, if the rows lie together."""
+def _take(x: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """`x[mask]`, as a view if the rows are contiguous."""
     rows = np.flatnonzero(mask)
     if rows[-1] - rows[0] < len(rows):
         return x[rows[0] : rows[-1] + 1]

@@ -1,4 +1,4 @@
-"""Images in a folder for each class, perhaps inside or around folders for training and testing."""
+"""Images in one folder per class, optionally with train and test folders above or below."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendsom_avalanche.data.own.pictures import Picture, is_picture, stack_pictures
+from dendsom_avalanche.data.own.images import ImageFile, is_image, stack_images
 from dendsom_avalanche.data.own.raw import (
     SPLITS,
     TRAIN,
@@ -15,8 +15,8 @@ from dendsom_avalanche.data.own.raw import (
     RawData,
     ReadOptions,
     is_visible,
-    split_in,
-    visible,
+    parse_split,
+    visible_entries,
 )
 from dendsom_avalanche.errors import InputError
 
@@ -28,94 +28,94 @@ class _ClassFolder(NamedTuple):
 
 
 def read_images(root: Path, options: ReadOptions) -> RawData:
-    root = _unwrapped(root)
-    others: list[Path] = []
+    root = _skip_wrappers(root)
+    skipped: list[Path] = []
     remarks = []
     if splits := _split_folders(root):
-        classes = list(_below_splits(root, splits, others))
-    elif any(map(_has_splits, _folders(root))):
-        classes = list(_below_groups(root, others))
+        classes = list(_below_splits(root, splits, skipped))
+    elif any(map(_has_splits, _subfolders(root))):
+        classes = list(_below_groups(root, skipped))
         if any(folder.label != folder.path.parent.name for folder in classes):
             remarks.append(f"Its {len(_folders(root))} top folders are pooled, split by split.")
     else:
-        classes = list(_classes_in(root, TRAIN, others))
+        classes = list(_classes_in(root, TRAIN, skipped))
     files: list[Path] = []
     counts = []
     for folder in classes:
-        inside = list(_files_below(folder.path))
-        if not (pictures := list(filter(is_picture, inside))):
+        entries = list(_files_below(folder.path))
+        if not (images := list(filter(is_image, entries))):
             raise InputError(
                 f"the folder of the class {folder.path} has no images that can be read"
             )
-        others += [path for path in inside if not is_picture(path)]
-        files += pictures
-        counts.append(len(pictures))
+        skipped += [path for path in entries if not is_image(path)]
+        files += images
+        counts.append(len(images))
     if not files:
         raise InputError(f"{root} has neither folders of images, nor a file such as train.csv")
     names = np.array([folder.label for folder in classes])
     labels = Labels(names, np.repeat(np.arange(len(classes)), counts))
-    raw = stack_pictures(root, (Picture(str(f), f) for f in files), labels, options.image_size)
+    raw = stack_images(root, (ImageFile(str(f), f) for f in files), labels, options.image_size)
     raw.splits = np.repeat([folder.split for folder in classes], counts)
     raw.remarks += remarks
-    if others:
-        kinds = sorted({"folders" if p.is_dir() else p.suffix or "no suffix" for p in others})
+    if skipped:
+        kinds = sorted({"folders" if p.is_dir() else p.suffix or "no suffix" for p in skipped})
         raw.remarks.append(f"Other entries are left out: {len(others):,} ({', '.join(kinds[:5])}).")
     return raw
 
 
 def _split_folders(folder: Path) -> dict[Path, int]:
-    """Its folders for training and testing. Classes may be called "train" or "test tube" too."""
-    folders = _folders(folder)
-    splits = {path: split for path in folders if (split := split_in(path.name)[0]) is not None}
-    plain_names = {SPLITS.get(path.name.lower()) for path in splits} - {None}
-    are_all = len(splits) == len(folders) and len(set(splits.values())) > 1
-    return splits if are_all or len(plain_names) > 1 or any(map(_folders, splits)) else {}
+    """The split of each subfolder, or nothing if "train" or "test tube" is just a class."""
+    folders = _subfolders(folder)
+    splits = {path: split for path in folders if (split := parse_split(path.name)[0]) is not None}
+    exact_names = {SPLITS.get(path.name.lower()) for path in splits} - {None}
+    only_splits = len(splits) == len(folders) and len(set(splits.values())) > 1
+    return splits if only_splits or len(exact_names) > 1 or any(map(_subfolders, splits)) else {}
 
 
 def _has_splits(folder: Path) -> bool:
-    return bool(_split_folders(folder)) or any(map(_has_splits, _folders(folder)))
+    return bool(_split_folders(folder)) or any(map(_has_splits, _subfolders(folder)))
 
 
 def _below_splits(
-    folder: Path, splits: dict[Path, int], others: list[Path]
+    folder: Path, splits: dict[Path, int], skipped: list[Path]
 ) -> Iterator[_ClassFolder]:
-    """SPLIT/CLASS/. What is not used is added to `others`."""
-    beside = [path for path in visible(folder) if path not in splits]
-    if len(splits) == 1 and (unnamed := [path for path in beside if path.is_dir()]):
+    """SPLIT/CLASS/. Unused entries are appended to `skipped`."""
+    siblings = [path for path in visible_entries(folder) if path not in splits]
+    if len(splits) == 1 and (unnamed := [path for path in siblings if path.is_dir()]):
         raise InputError(f"{unnamed[0]} may be a class, or the test split; name that one test")
-    others += beside
+    skipped += siblings
     for path, split in splits.items():
-        is_doubled = _folders(path) == [path / path.name]  # As archives unpack.
-        yield from _classes_in(path / path.name if is_doubled else path, split, others)
+        is_nested = _subfolders(path) == [path / path.name]  # Archives often give train/train/.
+        yield from _classes_in(path / path.name if is_nested else path, split, skipped)
 
 
-def _below_groups(folder: Path, others: list[Path]) -> Iterator[_ClassFolder]:
+def _below_groups(folder: Path, skipped: list[Path]) -> Iterator[_ClassFolder]:
     """GROUP/SPLIT/CLASS/, or CLASS/SPLIT/ if the images lie right in the folders of the splits."""
-    for group in visible(folder):
+    for group in visible_entries(folder):
         if not group.is_dir():
-            others.append(group)
+            skipped.append(group)
         elif not _has_splits(group):
             raise InputError(f"{group} has no folders for training and testing, as others have")
         elif not (splits := _split_folders(group)):
-            yield from _below_groups(group, others)
-        elif any(map(_folders, splits)):
-            yield from _below_splits(group, splits, others)
+            yield from _below_groups(group, skipped)
+        elif any(map(_subfolders, splits)):
+            yield from _below_splits(group, splits, skipped)
         else:
-            others += [path for path in visible(group) if path not in splits]
+            skipped += [path for path in visible_entries(group) if path not in splits]
             yield from (_ClassFolder(path, group.name, split) for path, split in splits.items())
 
 
-def _classes_in(folder: Path, split: int, others: list[Path]) -> Iterator[_ClassFolder]:
-    for entry in visible(folder):
+def _classes_in(folder: Path, split: int, skipped: list[Path]) -> Iterator[_ClassFolder]:
+    for entry in visible_entries(folder):
         if entry.is_dir():
             yield _ClassFolder(entry, entry.name, split)
-        elif is_picture(entry):
+        elif is_image(entry):
             raise InputError(f"{entry} is in no folder of a class")
         else:
-            others.append(entry)
+            skipped.append(entry)
 
 
-def _folders(folder: Path) -> list[Path]:
+def _subfolders(folder: Path) -> list[Path]:
     with os.scandir(folder) as entries:  # Far quicker than a stat of each image.
         folders = sorted(Path(e.path) for e in entries if e.is_dir() and is_visible(e.name))
     for path in folders:
@@ -124,14 +124,16 @@ def _folders(folder: Path) -> list[Path]:
     return folders
 
 
-def _unwrapped(root: Path) -> Path:
-    """An archive often unpacks into a folder that holds only another."""
-    folders = _folders(root)
-    alone = len(folders) == 1 and split_in(folders[0].name)[0] is None and _folders(folders[0])
-    return _unwrapped(folders[0]) if alone else root
+def _skip_wrappers(root: Path) -> Path:
+    """Descend through folders that hold only one other, as unpacked archives often do."""
+    folders = _subfolders(root)
+    is_wrapper = (
+        len(folders) == 1 and parse_split(folders[0].name)[0] is None and _subfolders(folders[0])
+    )
+    return _skip_wrappers(folders[0]) if is_wrapper else root
 
 
 def _files_below(folder: Path) -> Iterator[Path]:
-    folders = set(_folders(folder))
-    for path in visible(folder):
+    folders = set(_subfolders(folder))
+    for path in visible_entries(folder):
         yield from _files_below(path) if path in folders else [path]

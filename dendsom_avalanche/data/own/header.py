@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dendsom_avalanche.data.own.columns import label_candidates
 from dendsom_avalanche.data.own.raw import ReadOptions
 
-HEADER_WITHIN = 50
+MAX_HEADER_ROWS = 50
 
 _NUMBER = re.compile(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 
@@ -17,41 +17,43 @@ class Header(NamedTuple):
     first_sample: int
     """The number of the row where samples start."""
     has_names: bool
-    quality: tuple[bool, bool, int]
-    """Whether it names a label, whether the rows below are as wide, and its width."""
+    has_label_name: bool
+    is_rectangular: bool
+    """Whether it has several columns, and at least half of the rows below are as wide."""
 
 
 def find_header(rows: list[tuple[int, list[str]]], options: ReadOptions) -> Header | None:
-    """Take numbered rows from the top of a table. Return None if they are all blank."""
+    """Find the header among the first (row number, cells) pairs. None if all are blank."""
     rows = [(n, cells) for n, row in rows if any(cells := [cell.strip() for cell in row])]
     if not rows:
         return None
     grid = [cells for _, cells in rows]
-    naming = [at for at in range(len(grid)) if _names_label(grid, at, options)]
-    if naming:
-        at = max(naming, key=lambda at: len(grid[at]))
+    labelled = [index for index in range(len(grid)) if _has_label_name(grid, index, options)]
+    if labelled:
+        index = max(labelled, key=lambda index: len(grid[index]))
     else:  # Titles fill fewer cells than the rows of samples do.
         filled = [sum(map(bool, cells)) for cells in grid]
-        usual = sorted(filled)[len(filled) // 2]
-        at = next(at for at, count in enumerate(filled) if count >= usual - (not grid[at][0]))
-    number, cells = rows[at]
-    below = [len(row) == len(cells) for row in grid[at + 1 :]]
-    quality = bool(naming), len(cells) > 1 and 2 * sum(below) >= len(below), len(cells)
-    if naming or _counts_columns(cells) or not _is_sample(cells):
-        return Header(cells, number + 1, True, quality)
+        median = sorted(filled)[len(filled) // 2]
+        # An index column has no name, so a header may start with a blank cell.
+        index = next(i for i, n in enumerate(filled) if n >= (median if grid[i][0] else median - 1))
+    number, cells = rows[index]
+    below = [len(row) == len(cells) for row in grid[index + 1 :]]
+    is_rectangular = len(cells) > 1 and 2 * sum(below) >= len(below)
+    if labelled or _is_range_header(cells) or not _is_sample(cells):
+        return Header(cells, number + 1, True, bool(labelled), is_rectangular)
     last = max(column for column, cell in enumerate(cells, 1) if cell)
-    return Header(list(map(str, range(1, last + 1))), number, False, quality)
+    return Header(list(map(str, range(1, last + 1))), number, False, False, is_rectangular)
 
 
-def _names_label(grid: list[list[str]], at: int, options: ReadOptions) -> bool:
-    cells = grid[at]
+def _has_label_name(grid: list[list[str]], index: int, options: ReadOptions) -> bool:
+    cells = grid[index]
     candidates = label_candidates(cells, options)
     if sum(map(bool, cells)) < 2 or not candidates:
         return False
     # In a row of samples, "y", "target" or "1" is a value and names no column.
-    if any(len(above) == len(cells) and _is_sample(above) for above in grid[:at]):
+    if any(len(above) == len(cells) and _is_sample(above) for above in grid[:index]):
         return False
-    if not _is_sample(cells) or _counts_columns(cells):
+    if not _is_sample(cells) or _is_range_header(cells):
         return True
     column = candidates[0]
     recurs = any(row[column : column + 1] == [cells[column]] and row != cells for row in grid)
@@ -63,7 +65,7 @@ def _is_sample(cells: list[str]) -> bool:
     return numbers >= max(len(cells) / 2, sum(map(bool, cells)) - 2, 1)
 
 
-def _counts_columns(cells: list[str]) -> bool:
+def _is_range_header(cells: list[str]) -> bool:
     """Whether it is the header that pandas gives to an array: 0, 1, 2 and so on."""
-    names = cells[not cells[0] :]
+    names = cells if cells[0] else cells[1:]
     return len(names) > 2 and names == list(map(str, range(len(names))))

@@ -1,4 +1,4 @@
-"""From labels as they are spelt to sorted classes."""
+"""Encodes labels as indices into the sorted classes."""
 
 import re
 from decimal import Decimal
@@ -9,23 +9,25 @@ import numpy as np
 from dendsom_avalanche.data.own.raw import Labels
 from dendsom_avalanche.errors import InputError
 
-_WHOLE = re.compile(r"[+-]?[0-9]{1,18}([.,]0+|[.,][0-9]+[eE]\+0[0-9])?")  # The last: np.savetxt.
-_PADDING = re.compile(r"[+-]?(0*)[0-9]")
+_INTEGER = re.compile(r"[+-]?[0-9]{1,18}([.,]0+|[.,][0-9]+[eE]\+0[0-9])?")  # Also 1.0e+00.
+_LEADING_ZEROS = re.compile(r"[+-]?(0*)[0-9]")
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
 
 
-def as_classes(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
+def encode_labels(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes and each sample's index into them.
 
     Classes are whole numbers if all are written as such, so that 2 comes before 10, or else text.
     """
     texts = [normalize("NFC", " ".join(text.split())) for text in labels.values.astype(str)]
-    words = [at for at, text in enumerate(texts) if not _WHOLE.fullmatch(text)]
-    if 0 < len(words) < len(texts) and all(texts[at].lower() in _MISSING for at in words):
-        sample = np.isin(labels.indices, words).argmax()
-        spelt = texts[labels.indices[sample]]
+    non_integers = [index for index, text in enumerate(texts) if not _INTEGER.fullmatch(text)]
+    if 0 < len(non_integers) < len(texts) and all(
+        texts[index].lower() in _MISSING for index in non_integers
+    ):
+        sample = np.isin(labels.indices, non_integers).argmax()
+        text = texts[labels.indices[sample]]
         raise InputError(f"the label of sample {sample + 1} is missing: {spelt!r}")
-    values = None if words else _whole_numbers(texts)
+    values = None if non_integers else _as_integers(texts)
     if values is None:
         _check_spellings(texts)
     classes, positions = np.unique(values or texts, return_inverse=True)
@@ -39,10 +41,10 @@ def as_classes(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     return classes, positions[labels.indices]
 
 
-def _whole_numbers(texts: list[str]) -> list[int] | None:
-    """None if any has a fraction, or if codes such as 1 and 01 would fall together."""
+def _as_integers(texts: list[str]) -> list[int] | None:
+    """None if any has a fraction, or if codes such as 1 and 01 would merge."""
     numbers = [Decimal(text.replace(",", ".")) for text in texts]
-    zeros = [_PADDING.findall(text)[0] for text in texts]
+    zeros = [_LEADING_ZEROS.findall(text)[0] for text in texts]
     are_distinct = len(set(zip(numbers, zeros, strict=True))) == len(set(numbers))
     return list(map(int, numbers)) if are_distinct and all(n == int(n) for n in numbers) else None
 
@@ -52,7 +54,7 @@ def _check_spellings(texts: list[str]) -> None:
     for text in sorted(texts):
         # The letters a and A may well be two classes.
         key = normalize("NFKC", text).casefold().rstrip(".") if len(text) > 1 else f" {text}"
-        if (twin := spellings.setdefault(key, text)) != text:
+        if (other := spellings.setdefault(key, text)) != text:
             raise InputError(
                 f"the labels {twin!r} and {text!r} may be one class; spell them alike, or "
                 "rename one"

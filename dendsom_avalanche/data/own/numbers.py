@@ -1,8 +1,7 @@
-"""Cells of text as numbers, however people spell them."""
+"""Parses strings as numbers, with decimal commas, thousands separators, signs and units."""
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,29 +20,32 @@ _REWRITES = {
     r"^\((.*)\)$": r"-\1",  # As accountants write negative numbers.
     "^([0-9].*)-$": r"-\1",
 }
-_FIRST_ROWS = 1000
+_PROBE_ROWS = 1000
 
 
 def has_decimal_commas(
-    columns: Sequence[Any], may_group_by_points: bool, place: Callable[[int], str]
+    columns: Sequence[pa.ChunkedArray], thousands_points: bool, place: Callable[[int], str]
 ) -> bool:
-    """The first number that leaves no doubt decides. 1,234 may be one and a bit, or thousands."""
-    doubtful = None
-    for rows in (_FIRST_ROWS, None):
+    """Whether the decimal mark is a comma, judged by the first unambiguous number.
+
+    "1,234" is ambiguous. "1.234" is too if `thousands_points` says that points may group thousands.
+    """
+    first_ambiguous = None
+    for rows in (_PROBE_ROWS, None):
         for column in (column.slice(0, rows) for column in columns):
-            if not (_holds(column, b".") or _holds(column, b",")):
+            if not (_may_contain(column, b".") or _may_contain(column, b",")):
                 continue
             marked = pc.match_substring_regex(column, r"[0-9][.,]|[.,][0-9]")
-            unclear = pc.match_substring_regex(column, _THREE_DECIMALS_OR_THOUSANDS)
-            if not may_group_by_points:
-                unclear = pc.and_(unclear, pc.match_substring(column, ","))
-            if (at := pc.index(pc.and_not(marked, unclear), True).as_py()) >= 0:
-                cell = column[at].as_py()
+            ambiguous = pc.match_substring_regex(column, _THREE_DECIMALS_OR_THOUSANDS)
+            if not thousands_points:
+                ambiguous = pc.and_(ambiguous, pc.match_substring(column, ","))
+            if (index := pc.index(pc.and_not(marked, ambiguous), True).as_py()) >= 0:
+                cell = column[index].as_py()
                 last = max(".,", key=cell.rfind)
-                return (last == ",") == (cell.count(last) == 1)  # A mark that repeats groups.
-            if not doubtful and (at := pc.index(unclear, True).as_py()) >= 0:
-                doubtful = f"{place(at)}: {column[at].as_py().strip()!r}"
-    if doubtful:
+                return (last == ",") == (cell.count(last) == 1)  # A repeated mark is not decimal.
+            if not first_ambiguous and (index := pc.index(ambiguous, True).as_py()) >= 0:
+                first_ambiguous = f"{place(at)}: {column[at].as_py().strip()!r}"
+    if first_ambiguous:
         raise InputError(
             f"{doubtful} may have decimals or thousands, and no other number tells; save it with "
             "commas between cells, decimal points and no thousands separators"
@@ -51,45 +53,45 @@ def has_decimal_commas(
     return False
 
 
-def parse_numbers(column: Any, decimal_commas: bool) -> np.ndarray:
+def parse_numbers(column: pa.ChunkedArray, decimal_commas: bool) -> np.ndarray:
     """Return float64, with NaN for each cell that is no number."""
     if decimal_commas:  # From here on, a point is the decimal mark and a comma groups.
         column = pa.chunked_array(map(_swap_marks, column.chunks), pa.string())
-    for tidy in (lambda cells: cells, pc.utf8_trim_whitespace):
+    for strip in (lambda cells: cells, pc.utf8_trim_whitespace):
         try:
-            tidy(column.slice(0, _FIRST_ROWS)).cast(pa.float64())  # Failing is slow on many rows.
-            return tidy(column).cast(pa.float64()).to_numpy()
+            strip(column.slice(0, _PROBE_ROWS)).cast(pa.float64())  # Failing is slow on many rows.
+            return strip(column).cast(pa.float64()).to_numpy()
         except pa.ArrowInvalid:
             continue
     encoded = column.combine_chunks().dictionary_encode()
-    return _parse_spellings(encoded.dictionary)[encoded.indices.to_numpy()]
+    return _parse_formatted(encoded.dictionary)[encoded.indices.to_numpy()]
 
 
-def _parse_spellings(cells: Any) -> np.ndarray:
+def _parse_formatted(cells: pa.Array) -> np.ndarray:
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
     divisor = np.ones(len(cells))
-    if (at := pc.index(pc.match_substring_regex(cells, _UNIT.pattern), True).as_py()) >= 0:
-        unit = _UNIT.findall(cells[at].as_py())[0]  # A column has one; any other is an error.
+    if (index := pc.index(pc.match_substring_regex(cells, _UNIT.pattern), True).as_py()) >= 0:
+        unit = _UNIT.findall(cells[index].as_py())[0]  # A second unit in the column gives NaN.
         if unit == "%":
             divisor[pc.match_substring(cells, unit).to_numpy(zero_copy_only=False)] = 100
         cells = pc.replace_substring_regex(cells, rf"[\s\x{{a0}}]*[{unit}][\s\x{{a0}}]*", "")
     for pattern, replacement in _REWRITES.items():
         cells = pc.replace_substring_regex(cells, pattern, replacement)
-    between = f"[,{_SPACES_AND_APOSTROPHES}]"
+    separator = f"[,{_SPACES_AND_APOSTROPHES}]"
     grouped = rf"^[+-]?[1-9][0-9]{{0,2}}({between}[0-9]{{2,3}})*{between}[0-9]{{3}}(\.[0-9]*)?$"
-    ungrouped = pc.replace_substring_regex(cells, between, "")
+    ungrouped = pc.replace_substring_regex(cells, separator, "")
     cells = pc.if_else(pc.match_substring_regex(cells, grouped), ungrouped, cells)
     valid = pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, "nan")
     return valid.cast(pa.float64()).to_numpy() / divisor
 
 
-def _swap_marks(cells: Any) -> Any:
+def _swap_marks(cells: pa.Array) -> pa.Array:
     """Exchange points and commas in the array's bytes, ten times as fast as cell by cell."""
     validity, offsets, text = cells.buffers()
     swapped = pa.py_buffer(bytes(text).translate(bytes.maketrans(b".,", b",.")))
     return pa.StringArray.from_buffers(len(cells), offsets, swapped, validity, offset=cells.offset)
 
 
-def _holds(column: Any, mark: bytes) -> bool:
-    """A quick test, which may also see the cells that a slice has cut off."""
+def _may_contain(column: pa.ChunkedArray, mark: bytes) -> bool:
+    """Search the raw buffers. It is fast, but may also see cells outside a slice."""
     return any(mark in bytes(chunk.buffers()[2]) for chunk in column.chunks)

@@ -15,7 +15,7 @@ def read_parquet(path: Path, options: ReadOptions) -> RawData:
     try:
         with parquet.ParquetFile(path) as file:
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+            chunks = (group.column(index) for group in groups for index in range(group.num_columns))
             check_bytes(path, sum(max(4 * c.num_values, c.total_uncompressed_size) for c in chunks))
             cells = file.read()
     except (pa.ArrowException, OSError) as error:

@@ -1,4 +1,4 @@
-"""What the readers of all formats share."""
+"""Types and helpers that the readers of all formats share."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import numpy as np
 
 from dendsom_avalanche.files import check_size
 
-MOST_BYTES = 1 << 33
+MAX_BYTES = 1 << 33
 TRAIN, VALIDATION, TEST = range(3)
 SPLITS = {
     **dict.fromkeys(["train", "training"], TRAIN),
@@ -34,10 +34,6 @@ class Labels(NamedTuple):
     values: np.ndarray
     indices: np.ndarray
 
-    @classmethod
-    def of(cls, labels: np.ndarray | list[str]) -> "Labels":
-        return cls(*np.unique(labels, return_inverse=True))
-
 
 @dataclass
 class RawData:
@@ -49,29 +45,27 @@ class RawData:
     """`TRAIN`, `VALIDATION` or `TEST` for each sample, if the data comes divided."""
     columns: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    """These are published with the results, so they hold no paths."""
-    full_scale: int | None = None
+    """Notes on how the data was read. They are published, so they must not contain paths."""
+    max_pixel: int | None = None
     """The value of white, if the samples come from image files."""
 
 
-def split_in(name: str) -> tuple[int | None, str]:
-    """The split that a word of a name stands for, as in x_train, and the rest of the name."""
+def parse_split(name: str) -> tuple[int | None, str]:
+    """Return the split and the rest of a name: "x_train" gives `(TRAIN, "x")`."""
     words = re.split("[ _-]", name.lower())
     split = next((SPLITS[word] for word in words if word in SPLITS), None)
     return split, "_".join(word for word in words if word not in SPLITS)
 
 
-def check_bytes(path: object, size: int) -> None:
-    check_size(path, size, MOST_BYTES)
+def check_bytes(path: object, size: int, hint: str = "") -> None:
+    check_size(path, size, MAX_BYTES, hint)
 
 
-def visible(folder: Path) -> list[Path]:
-    """A folder's entries in order, without those that systems and editors leave behind."""
-    return sorted(
-        (path for path in folder.iterdir() if is_visible(path.name)), key=lambda p: p.name
-    )
+def visible_entries(folder: Path) -> list[Path]:
+    """A folder's sorted entries, without hidden files and those of systems and editors."""
+    return [folder / name for name in sorted(p.name for p in folder.iterdir()) if is_visible(name)]
 
 
 def is_visible(name: str) -> bool:
-    leftovers = "__macosx", "thumbs.db", "desktop.ini", "@eadir"
-    return not name.startswith((".", "~$")) and name.lower() not in leftovers
+    system_files = "__macosx", "thumbs.db", "desktop.ini", "@eadir"
+    return not name.startswith((".", "~$")) and name.lower() not in system_files

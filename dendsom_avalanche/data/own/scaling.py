@@ -10,12 +10,9 @@ _BRIGHT_BYTE = 128
 
 def fit_scaling(selection: Preprocessing, train_x: np.ndarray) -> Preprocessing:
     """Add scaling to `selection`, from training samples whose features are already selected."""
-    axis = 0 if train_x.ndim == 2 else None
-    low, high = (
-        np.asarray(extreme, np.float64) for extreme in (train_x.min(axis), train_x.max(axis))
-    )
-    if axis is None:
-        return _for_images(selection, float(low), float(high), train_x.dtype == np.uint8)
+    if train_x.ndim > 2:
+        return _fit_image_scaling(selection, train_x)
+    low, high = train_x.min(axis=0).astype(np.float64), train_x.max(axis=0).astype(np.float64)
     with np.errstate(over="ignore"):
         span = high - low
     if not np.isfinite(span).all():
@@ -25,11 +22,10 @@ def fit_scaling(selection: Preprocessing, train_x: np.ndarray) -> Preprocessing:
     return selection._replace(offset=low, scale=np.where(varies, span, 1), limits=limits)
 
 
-def _for_images(
-    selection: Preprocessing, low: float, high: float, are_bytes: bool
-) -> Preprocessing:
-    """One scale for all pixels, which keeps their zeros."""
-    if are_bytes and low < _BRIGHT_BYTE <= high:  # Bytes take a quarter of the memory of floats.
+def _fit_image_scaling(selection: Preprocessing, images: np.ndarray) -> Preprocessing:
+    """One scale for all pixels. The offset is 0 if their range includes 0, so zeros stay zeros."""
+    low, high = float(images.min()), float(images.max())
+    if images.dtype == np.uint8 and low < _BRIGHT_BYTE <= high:  # A quarter of float32's memory.
         return selection
     offset = 0 if low <= 0 <= high else low
     scale = max(high - offset, offset - low) or 1.0

@@ -6,10 +6,16 @@ from pathlib import Path
 from dendsom_avalanche.data.own.arrays import read_npy, read_npz
 from dendsom_avalanche.data.own.delimited import COMPRESSED, read_delimited
 from dendsom_avalanche.data.own.folders import read_images
+from dendsom_avalanche.data.own.images import is_image
 from dendsom_avalanche.data.own.parquet import read_parquet
-from dendsom_avalanche.data.own.parts import NamedPart, join_parts
-from dendsom_avalanche.data.own.pictures import is_picture
-from dendsom_avalanche.data.own.raw import SPLITS, RawData, ReadOptions, check_bytes, visible
+from dendsom_avalanche.data.own.raw import (
+    SPLITS,
+    RawData,
+    ReadOptions,
+    check_bytes,
+    visible_entries,
+)
+from dendsom_avalanche.data.own.shards import Shard, concatenate_shards
 from dendsom_avalanche.data.own.workbook import read_workbook
 from dendsom_avalanche.errors import InputError
 
@@ -39,20 +45,19 @@ def _suffix(path: Path) -> str:
 
 def _read_folder(folder: Path, options: ReadOptions) -> RawData:
     """Files such as train.csv and test.csv, or .npy files, or else images."""
-    entries = visible(folder)
+    entries = visible_entries(folder)
     if files := _split_files(entries) or _nested_shards(entries):
         check_bytes(folder, sum(path.stat().st_size for path in files))
-        parts = [
-            NamedPart(str(path), split, read_raw(path, options)) for path, split in files.items()
-        ]
-        return join_parts(parts)
-    if any(_suffix(path) == ".npy" for path in entries) and not _has_pictures(folder):
+        shards = [Shard(str(path), split, read_raw(path, options)) for path, split in files.items()]
+        return concatenate_shards(shards)
+    nested = folder.glob("*/**/*")
+    if any(_suffix(path) == ".npy" for path in entries) and not any(map(is_image, nested)):
         return read_npy(folder, options)
     return read_images(folder, options)
 
 
 def _split_files(entries: list[Path]) -> dict[Path, int]:
-    """The split of each file that is named after one. A train.txt is a list of images."""
+    """The split of each file named after one, except .txt, which usually lists images."""
     files: dict[Path, int] = {}
     kinds: dict[int, tuple[Path, object]] = {}
     for path in entries:
@@ -80,12 +85,10 @@ def _nested_shards(entries: list[Path]) -> dict[Path, int]:
         if folder.name.lower() in SPLITS
         for shard in shards
     }
-    subsets = {folder: files for folder, each in by_folder.items() if (files := _split_files(each))}
+    subsets = {
+        folder: files for folder, paths in by_folder.items() if (files := _split_files(paths))
+    }
     if not in_splits and len(subsets) > 1:
         names = ", ".join(folder.name for folder in subsets)
         raise InputError(f"{entries[0].parent} has a dataset in each of {names}; name one of them")
     return in_splits or next(iter(subsets.values()), {})
-
-
-def _has_pictures(folder: Path) -> bool:
-    return any(map(is_picture, folder.glob("*/**/*")))

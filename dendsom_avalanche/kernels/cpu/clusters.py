@@ -1,4 +1,4 @@
-"""The loops behind the clustering measures. Clusters are numbered from 0, and none is empty."""
+"""Loops of the clustering metrics. Clusters are numbered from 0, and none is empty."""
 
 import numpy as np
 from numpy import uintp
@@ -18,9 +18,9 @@ def centroid_distances(
 ) -> None:
     """Add the rows of a CSR matrix into zeroed `centroids`, and write each row's |x|^2 - 2 x.c."""
     for row in range(len(clusters)):
-        centroid, share = centroids[clusters[row]], 1 / sizes[clusters[row]]
+        centroid, weight = centroids[clusters[row]], 1 / sizes[clusters[row]]
         for entry in range(uintp(row_starts[row]), uintp(row_starts[row + 1])):
-            centroid[uintp(columns[entry])] += share * values[entry]
+            centroid[uintp(columns[entry])] += weight * values[entry]
     for row in range(len(clusters)):
         centroid, total = centroids[clusters[row]], 0.0
         for entry in range(uintp(row_starts[row]), uintp(row_starts[row + 1])):
@@ -32,10 +32,10 @@ def centroid_distances(
 def sum_by_cluster(
     distances: np.ndarray, members: np.ndarray, ends: np.ndarray, sums: np.ndarray
 ) -> None:
-    """Add the rows of each cluster's members, which end at `ends[cluster]`, into its sums."""
+    """Add the rows of each cluster's members, which end at `ends[cluster]`, into `sums`."""
     for cluster in range(len(ends)):
         total, start = sums[cluster], ends[cluster - 1] if cluster else 0
-        # Four rows at a time, since memory serves several streams faster than one.
+        # Reading four rows at once uses more of the memory bandwidth.
         while start + 4 <= ends[cluster]:
             a, b = distances[members[start]], distances[members[start + 1]]
             c, d = distances[members[start + 2]], distances[members[start + 3]]
@@ -51,17 +51,17 @@ def sum_by_cluster(
 def extreme_pairs(
     distances: np.ndarray, clusters: np.ndarray, nearest: np.ndarray, farthest: np.ndarray
 ) -> tuple[np.int32, np.int32]:
-    """The least distance between clusters, and the greatest within one.
+    """Return the smallest distance between clusters, and the largest within one.
 
-    `nearest` and `farthest` bound each row, so that most are skipped. All three hold the bits of
-    float32 as int32, which sort alike and, unlike floats, allow vector minima and maxima.
+    `nearest` and `farthest` bound each row, so that most rows are skipped. All three arrays hold
+    float32 bits as int32: the order is the same, and LLVM vectorises integer minima and maxima.
     """
-    never = np.int32(np.iinfo(np.int32).max)
-    between, within = never, np.int32(0)
+    infinity = np.int32(np.iinfo(np.int32).max)
+    between, within = infinity, np.int32(0)
     for row in range(len(clusters)):
         if nearest[row] < between or farthest[row] > within:
             for other in range(row):
-                distance, together = distances[row, other], clusters[other] == clusters[row]
-                between = min(between, never if together else distance)
-                within = max(within, distance if together else np.int32(0))
+                distance, same_cluster = distances[row, other], clusters[other] == clusters[row]
+                between = min(between, infinity if same_cluster else distance)
+                within = max(within, distance if same_cluster else np.int32(0))
     return between, within

@@ -1,8 +1,8 @@
-"""Units stored so that finding the winner and moving it touch only the non-zero inputs.
+"""Weights stored so that the search and the update touch only the non-zero inputs.
 
-A unit's weights are `scale * vector`. The step w <- (1 - r) w + r x then shrinks one number and
-adds a multiple of x to the vector. Its score, `gain * (vector . x) + offset`, ranks units by
-cosine or by Euclidean distance.
+A unit's weights are `scale * vector`. The update w <- (1 - lr) w + lr x then multiplies the scale
+by 1 - lr and adds a multiple of x to the vector. The score `gain * (vector . x) + offset` ranks
+units by cosine similarity or by Euclidean distance. `x_norm2` is x . x throughout.
 """
 
 from typing import Any, NamedTuple
@@ -11,18 +11,18 @@ import numpy as np
 from numpy import float32, uintp
 
 from dendsom_avalanche.kernels.cpu import lanes
-from dendsom_avalanche.kernels.cpu.jit import helper, kernel
+from dendsom_avalanche.kernels.cpu.jit import inlined, kernel
 from dendsom_avalanche.kernels.cpu.lanes import WIDTH
 from dendsom_avalanche.kernels.cpu.patches import Patch
-from dendsom_avalanche.kernels.cpu.products import Products, add_patch, place, slot
+from dendsom_avalanche.kernels.cpu.products import Products, add_patch, ring_index, vector_index
 
-LONGEST_VECTOR = 1e24  # Before it grows past this, a vector takes its scale into itself.
-LEAST_KEPT = 2.0**-24  # Even a rate of 1 leaves this trace, or every such step would fold.
+LONGEST_VECTOR = 1e24  # A vector is rescaled before its length can exceed this.
+LEAST_KEPT = 2.0**-24  # The floor of 1 - lr. At 0, every step with lr = 1 would need a rescale.
 TINY = 1e-30  # Keeps scales and weights clear of denormal numbers, which are slow.
 
 
 class Codebook(NamedTuple):
-    """The units of one map, or with a leading axis of several, padded to tiles of `WIDTH`."""
+    """The weights of one map, or of several along a leading axis, in tiles of `WIDTH` units."""
 
     vectors: np.ndarray  # (tiles, inputs, WIDTH)
     scales: np.ndarray
@@ -32,55 +32,56 @@ class Codebook(NamedTuple):
 
 
 def pack(weights: np.ndarray, cosine: bool) -> Codebook:
-    """The codebook of weights of shape (maps, units, inputs). NaN rows are empty slots."""
+    """Build a codebook from weights of shape (maps, units, inputs). NaN rows are unused units."""
     maps, units, inputs = weights.shape
-    padded, missing = (
-        np.zeros((maps, units + -units % WIDTH, inputs), float32),
-        np.isnan(weights[..., 0]),
-    )
+    padded = np.zeros((maps, units + -units % WIDTH, inputs), float32)
+    missing = np.isnan(weights[..., 0])
     np.copyto(padded[:, :units], weights, where=~missing[..., None])
     shape = padded.shape[:2]
-    books = Codebook(
+    codebooks = Codebook(
         vectors=_aligned_copy(padded.reshape(maps, -1, WIDTH, inputs).swapaxes(2, 3)),
         scales=np.ones(shape),
         squared_norms=np.einsum("mui,mui->mu", padded, padded, dtype=np.float64),
         gains=np.zeros(shape, float32),
         offsets=np.zeros(shape, float32),
     )
-    books.squared_norms[:, units:] = books.squared_norms[:, :units][missing] = np.inf
-    _rate_all(books, cosine)
-    return books
+    codebooks.squared_norms[:, units:] = codebooks.squared_norms[:, :units][missing] = np.inf
+    _update_all_score_terms(codebooks, cosine)
+    return codebooks
 
 
-def unpack(books: Codebook, units: int) -> np.ndarray:
-    """The weights, of shape (maps, units, inputs)."""
-    state = state_of(books, units)
+def unpack(codebooks: Codebook, units: int) -> np.ndarray:
+    """Return the weights, of shape (maps, units, inputs)."""
+    state = get_state(codebooks, units)
     return (state["vectors"] * state["scales"][..., None]).astype(float32)
 
 
-def state_of(books: Codebook, units: int) -> dict[str, np.ndarray]:
-    """What the rest follows from, without tiles or padding."""
-    vectors = books.vectors.swapaxes(2, 3).reshape(*books.scales.shape, -1)
-    arrays = {"vectors": vectors, "scales": books.scales, "squared_norms": books.squared_norms}
+def get_state(codebooks: Codebook, units: int) -> dict[str, np.ndarray]:
+    """Return the arrays that determine the codebook, without tiles or padding."""
+    vectors = codebooks.vectors.swapaxes(2, 3).reshape(*codebooks.scales.shape, -1)
+    arrays = {
+        "vectors": vectors,
+        "scales": codebooks.scales,
+        "squared_norms": codebooks.squared_norms,
+    }
     return {name: array[:, :units] for name, array in arrays.items()}
 
 
-def restore_scales(books: Codebook, state: dict[str, np.ndarray], cosine: bool) -> None:
-    """Complete a codebook that was packed from a state's vectors."""
+def restore_scales(codebooks: Codebook, state: dict[str, np.ndarray], cosine: bool) -> None:
+    """Set the scales and norms of a codebook that was packed from `state["vectors"]`."""
     units = state["vectors"].shape[1]
-    books.scales[:, :units], books.squared_norms[:, :units] = (
-        state["scales"],
-        state["squared_norms"],
-    )
-    _rate_all(books, cosine)
+    codebooks.scales[:, :units] = state["scales"]
+    codebooks.squared_norms[:, :units] = state["squared_norms"]
+    _update_all_score_terms(codebooks, cosine)
 
 
-def realigned(books: Codebook) -> Codebook:
-    return Codebook(*map(_aligned_copy, books))
+def realigned(codebooks: Codebook) -> Codebook:
+    """Return a writable copy whose arrays start on cache lines."""
+    return Codebook(*map(_aligned_copy, codebooks))
 
 
 def _aligned_copy(array: np.ndarray) -> np.ndarray:
-    """A copy that starts on a cache line, so that no vector load straddles two."""
+    """Copy to the start of a cache line, so that no vector load spans two lines."""
     raw = np.empty(array.nbytes + 64, np.uint8)
     start = -raw.ctypes.data % 64
     copy = raw[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
@@ -88,113 +89,121 @@ def _aligned_copy(array: np.ndarray) -> np.ndarray:
     return copy
 
 
-@helper
-def select_map(books: Codebook, index: int) -> Codebook:
+@inlined
+def select_map(codebooks: Codebook, index: int) -> Codebook:
     return Codebook(
-        books.vectors[index],
-        books.scales[index],
-        books.squared_norms[index],
-        books.gains[index],
-        books.offsets[index],
+        codebooks.vectors[index],
+        codebooks.scales[index],
+        codebooks.squared_norms[index],
+        codebooks.gains[index],
+        codebooks.offsets[index],
     )
 
 
-@helper
-def best_unit(book: Codebook, first: int, last: int, dots: np.ndarray) -> tuple[int, float32]:
-    """The lowest unit of the highest score, and that score."""
+@inlined
+def best_unit(codebook: Codebook, first: int, last: int, dots: np.ndarray) -> tuple[int, float32]:
+    """Return the best unit in [first, last) and its score. The lowest index wins a tie."""
     best_start, best = first, float32(-np.inf)
     for start in range(first, last, WIDTH):
-        top = lanes.largest(_scores(book, start, dots))
+        top = lanes.reduce_max(_scores(codebook, start, dots))
         best_start, best = start if top > best else best_start, max(top, best)
-    return best_start + lanes.first_equal(_scores(book, best_start, dots), lanes.splat(best)), best
+    return best_start + lanes.first_equal(
+        _scores(codebook, best_start, dots), lanes.splat(best)
+    ), best
 
 
-@helper
-def _scores(book: Codebook, start: int, dots: np.ndarray) -> Any:
-    gains, offsets = lanes.load(book.gains, start), lanes.load(book.offsets, start)
+@inlined
+def _scores(codebook: Codebook, start: int, dots: np.ndarray) -> Any:
+    gains, offsets = lanes.load(codebook.gains, start), lanes.load(codebook.offsets, start)
     return lanes.multiply_add(gains, lanes.load(dots, start), offsets)
 
 
-@helper
-def pull_units(
-    book: Codebook,
+@inlined
+def update_units(
+    codebook: Codebook,
     patch: Patch,
-    energy: float,
+    x_norm2: float,
     first: int,
     last: int,
-    rates: np.ndarray,
+    learning_rates: np.ndarray,
     products: Products,
     cosine: bool,
 ) -> None:
-    """Move each unit in [first, last) towards the patch by its rate. Overwrites `rates`."""
-    dots = products.dots[slot(patch.turn)]
+    """Move the units [first, last) towards the patch. Overwrites `learning_rates`."""
+    dots = products.dots[ring_index(patch.step)]
     units = range(uintp(first), uintp(last))
     for unit in units:
-        book.scales[unit] = max(book.scales[unit] * max(1.0 - rates[unit], LEAST_KEPT), TINY)
-    if energy > 0:
-        due = 0
-        for unit in units:  # Counted first, since this loop has no branch and so is vectorised.
-            due += _must_fold(book.scales[unit], rates[unit], energy)
-        for unit in units if due else range(uintp(0)):
-            if _must_fold(book.scales[unit], rates[unit], energy):
-                dots[unit] *= book.scales[unit]
-                _fold(book, unit)  # `add_patch` finds its tile's coming dots anew.
+        codebook.scales[unit] = max(
+            codebook.scales[unit] * max(1.0 - learning_rates[unit], LEAST_KEPT), TINY
+        )
+    if x_norm2 > 0:
+        n_rescaled = 0
+        for unit in units:  # A separate count, because a loop without branches is vectorised.
+            n_rescaled += _scale_too_small(codebook.scales[unit], learning_rates[unit], x_norm2)
+        for unit in units if n_rescaled else range(uintp(0)):
+            if _scale_too_small(codebook.scales[unit], learning_rates[unit], x_norm2):
+                dots[unit] *= codebook.scales[unit]
+                _apply_scale(codebook, unit)  # `add_patch` recomputes the cached dots.
         for unit in units:
-            rates[unit] /= book.scales[unit]
-            step = np.float64(rates[unit])
-            book.squared_norms[unit] += step * (2.0 * dots[unit] + step * energy)
-    for unit in units:  # Before the long loop, which then hides the wait for roots.
-        _rate_unit(book, unit, cosine)
-    if energy > 0:
-        add_patch(book.vectors, patch, first, last, rates, products)
+            learning_rates[unit] /= codebook.scales[unit]
+            coefficient = np.float64(learning_rates[unit])
+            codebook.squared_norms[unit] += coefficient * (2.0 * dots[unit] + coefficient * x_norm2)
+    for unit in units:  # First, so that the square roots' latency overlaps with `add_patch`.
+        _update_score_terms(codebook, unit, cosine)
+    if x_norm2 > 0:
+        add_patch(codebook.vectors, patch, first, last, learning_rates, products)
 
 
-@helper
-def _must_fold(scale: float, rate: float, energy: float) -> bool:
-    return ((scale * LONGEST_VECTOR) ** 2 < max(energy, 1.0)) & (rate > 0)
+@inlined
+def _scale_too_small(scale: float, lr: float, x_norm2: float) -> bool:
+    return ((scale * LONGEST_VECTOR) ** 2 < max(x_norm2, 1.0)) & (lr > 0)
 
 
-@helper
-def _fold(book: Codebook, unit: int) -> None:
-    vector = book.vectors[place(unit)]
-    scale, vanishing = float32(book.scales[unit]), float32(TINY / book.scales[unit])
+@inlined
+def _apply_scale(codebook: Codebook, unit: int) -> None:
+    """Multiply a unit's vector by its scale, and reset the scale to 1."""
+    vector = codebook.vectors[vector_index(unit)]
+    scale, threshold = float32(codebook.scales[unit]), float32(TINY / codebook.scales[unit])
     for index in range(len(vector)):
-        vector[index] = scale * (vector[index] if abs(vector[index]) > vanishing else float32(0))
-    book.squared_norms[unit] *= book.scales[unit] ** 2
-    book.scales[unit] = 1.0
+        vector[index] = scale * (vector[index] if abs(vector[index]) > threshold else float32(0))
+    codebook.squared_norms[unit] *= codebook.scales[unit] ** 2
+    codebook.scales[unit] = 1.0
 
 
-@helper
-def average_units(book: Codebook, unit: int, one: int, other: int) -> None:
-    """Put a unit halfway between two others, under Euclidean matching."""
-    vector = book.vectors[place(unit)]
-    left, right = book.vectors[place(one)], book.vectors[place(other)]
-    book.scales[unit], book.squared_norms[unit] = 1.0, 0.0
+@inlined
+def average_units(codebook: Codebook, unit: int, one: int, other: int) -> None:
+    """Set a unit to the mean of two others. For the Euclidean metric only."""
+    vector = codebook.vectors[vector_index(unit)]
+    left, right = codebook.vectors[vector_index(one)], codebook.vectors[vector_index(other)]
+    codebook.scales[unit], codebook.squared_norms[unit] = 1.0, 0.0
     for index in range(len(vector)):
-        vector[index] = (left[index] * book.scales[one] + right[index] * book.scales[other]) / 2
-        book.squared_norms[unit] += np.float64(vector[index]) ** 2
-    _rate_unit(book, unit, False)
+        vector[index] = (
+            left[index] * codebook.scales[one] + right[index] * codebook.scales[other]
+        ) / 2
+        codebook.squared_norms[unit] += np.float64(vector[index]) ** 2
+    _update_score_terms(codebook, unit, False)
 
 
-@helper
-def retire_unit(book: Codebook, unit: int) -> None:
-    book.squared_norms[unit], book.offsets[unit] = np.inf, -np.inf
+@inlined
+def remove_unit(codebook: Codebook, unit: int) -> None:
+    codebook.squared_norms[unit], codebook.offsets[unit] = np.inf, -np.inf
 
 
-@helper
-def _rate_unit(book: Codebook, unit: int, cosine: bool) -> None:
-    scale, squared_norm = book.scales[unit], book.squared_norms[unit]
+@inlined
+def _update_score_terms(codebook: Codebook, unit: int, cosine: bool) -> None:
+    """Recompute a unit's gain and offset from its scale and norm."""
+    scale, squared_norm = codebook.scales[unit], codebook.squared_norms[unit]
     if cosine:
         has_direction = (squared_norm > TINY * TINY) & (squared_norm < np.inf)
-        book.gains[unit] = 1.0 / np.sqrt(squared_norm) if has_direction else 0.0
-        book.offsets[unit] = 0.0 if has_direction else -np.inf
+        codebook.gains[unit] = 1.0 / np.sqrt(squared_norm) if has_direction else 0.0
+        codebook.offsets[unit] = 0.0 if has_direction else -np.inf
     else:
-        book.gains[unit] = scale
-        book.offsets[unit] = -0.5 * scale * scale * squared_norm
+        codebook.gains[unit] = scale
+        codebook.offsets[unit] = -0.5 * scale * scale * squared_norm
 
 
 @kernel
-def _rate_all(books: Codebook, cosine: bool) -> None:
-    for index in range(len(books.scales)):
-        for unit in range(uintp(books.scales.shape[1])):
-            _rate_unit(select_map(books, index), unit, cosine)
+def _update_all_score_terms(codebooks: Codebook, cosine: bool) -> None:
+    for index in range(len(codebooks.scales)):
+        for unit in range(uintp(codebooks.scales.shape[1])):
+            _update_score_terms(select_map(codebooks, index), unit, cosine)

@@ -1,76 +1,80 @@
-"""The loop of the three networks whose learning rate follows their error."""
+"""Training and search loops of the three networks with a dynamic learning rate."""
 
 import numpy as np
 from numpy import float32
 
 from dendsom_avalanche.kernels.cpu.codebook import Codebook, best_unit, select_map
 from dendsom_avalanche.kernels.cpu.gas import Gas, gas_step
-from dendsom_avalanche.kernels.cpu.jit import helper, kernel
-from dendsom_avalanche.kernels.cpu.neighbourhood import Scratch, pull_neighbourhood
-from dendsom_avalanche.kernels.cpu.patches import Strips, cut_patch
-from dendsom_avalanche.kernels.cpu.products import line_up, multiply
+from dendsom_avalanche.kernels.cpu.jit import inlined, kernel
+from dendsom_avalanche.kernels.cpu.neighbourhood import Scratch, update_neighbourhood
+from dendsom_avalanche.kernels.cpu.patches import PackedPatches, get_patch
+from dendsom_avalanche.kernels.cpu.products import begin_block, dot_products
 from dendsom_avalanche.kernels.cpu.windows import Windows, median_with
 from dendsom_avalanche.kernels.interface import Growth, Law, Matches, Steps
 
-_ONE_FEED = np.zeros((1, 2), np.int64)
+_SINGLE_FIELD = np.zeros((1, 2), np.int64)
 
 
 @kernel
 def train(
-    books: Codebook,
+    codebooks: Codebook,
     map_shape: tuple[int, int],
     windows: Windows,
     gas: Gas | None,
     growth: Growth,
-    strips: Strips,
+    patches: PackedPatches,
     law: Law,
     scratch: Scratch,
     out: Steps,
 ) -> None:
-    book, units = select_map(books, 0), map_shape[0] * map_shape[1]
-    line_up(scratch.products, strips, _ONE_FEED)
+    codebook, units = select_map(codebooks, 0), map_shape[0] * map_shape[1]
+    begin_block(scratch.products, patches, _SINGLE_FIELD)
     for sample in range(len(out.winners)):
-        patch = cut_patch(strips, 0, sample, 0, sample)
-        dots, energy = multiply(book.vectors, patch, 0, units, scratch.products)
-        winner, error = _nearest(book, units, dots, energy)
-        rate = law.gains[sample]
+        patch = get_patch(patches, 0, sample, 0, sample)
+        dots, x_norm2 = dot_products(codebook.vectors, patch, 0, units, scratch.products)
+        winner, error = _nearest(codebook, units, dots, x_norm2)
+        lr = law.gains[sample]
         if law.power != 0:
             median = median_with(windows, min(winner, len(windows.counts) - 1), error)
-            rate *= 1 / median if law.power < 0 else median * (median if law.power == 2 else 1)
-        rate = max(law.least, min(law.most, rate))
-        out.winners[sample], out.errors[sample], out.rates[sample] = winner, error, rate
+            lr *= 1 / median if law.power < 0 else median * (median if law.power == 2 else 1)
+        lr = max(law.least, min(law.most, lr))
+        out.winners[sample], out.errors[sample], out.rates[sample] = winner, error, lr
         if gas is None:
-            radius = law.widths[sample] * rate
-            pull_neighbourhood(
-                book, patch, energy, winner, rate, radius, map_shape, (0, units), scratch, False
+            radius = law.widths[sample] * lr
+            update_neighbourhood(
+                codebook, patch, x_norm2, winner, lr, radius, map_shape, (0, units), scratch, False
             )
         else:
-            nearest = winner, _runner_up(book, winner, units, dots)
-            gas_step(book, gas, growth, windows, patch, energy, nearest, error, rate, scratch)
+            nearest = winner, _runner_up(codebook, winner, units, dots)
+            gas_step(codebook, gas, growth, windows, patch, x_norm2, nearest, error, lr, scratch)
 
 
 @kernel
-def search(books: Codebook, units: int, strips: Strips, scratch: Scratch, out: Matches) -> None:
-    book = select_map(books, 0)
-    line_up(scratch.products, strips, _ONE_FEED)
+def search(
+    codebooks: Codebook, units: int, patches: PackedPatches, scratch: Scratch, out: Matches
+) -> None:
+    codebook = select_map(codebooks, 0)
+    begin_block(scratch.products, patches, _SINGLE_FIELD)
     for sample in range(len(out.winners)):
-        patch = cut_patch(strips, 0, sample, 0, sample)
-        dots, energy = multiply(book.vectors, patch, 0, units, scratch.products)
-        winner, distance = _nearest(book, units, dots, energy)
+        patch = get_patch(patches, 0, sample, 0, sample)
+        dots, x_norm2 = dot_products(codebook.vectors, patch, 0, units, scratch.products)
+        winner, distance = _nearest(codebook, units, dots, x_norm2)
         out.winners[sample], out.distances[sample] = winner, distance
-        out.runners_up[sample] = _runner_up(book, winner, units, dots)
+        out.runners_up[sample] = _runner_up(codebook, winner, units, dots)
 
 
-@helper
-def _nearest(book: Codebook, units: int, dots: np.ndarray, energy: float) -> tuple[int, float32]:
-    """The nearest unit, and its distance."""
-    winner, score = best_unit(book, 0, units, dots)
-    return winner, np.sqrt(float32(max(np.float64(energy) - 2 * float(score), 0.0)))
+@inlined
+def _nearest(
+    codebook: Codebook, units: int, dots: np.ndarray, x_norm2: float
+) -> tuple[int, float32]:
+    """Return the nearest unit and its distance."""
+    winner, score = best_unit(codebook, 0, units, dots)
+    return winner, np.sqrt(float32(max(np.float64(x_norm2) - 2 * float(score), 0.0)))
 
 
-@helper
-def _runner_up(book: Codebook, winner: int, units: int, dots: np.ndarray) -> int:
+@inlined
+def _runner_up(codebook: Codebook, winner: int, units: int, dots: np.ndarray) -> int:
     dot, dots[winner] = dots[winner], -np.inf
-    runner_up, _ = best_unit(book, 0, units, dots)
+    runner_up, _ = best_unit(codebook, 0, units, dots)
     dots[winner] = dot
     return runner_up

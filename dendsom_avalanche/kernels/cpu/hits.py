@@ -1,4 +1,4 @@
-"""The hit matrix's two loops. Winners are given as (fields, samples)."""
+"""Loops of the hit matrix. Winners have the shape (fields, samples)."""
 
 import numpy as np
 from numpy import uintp
@@ -15,10 +15,10 @@ def count_hits(hits: np.ndarray, winners: np.ndarray, labels: np.ndarray) -> Non
 
 
 @kernel
-def sum_evidence(table: np.ndarray, winners: np.ndarray, totals: np.ndarray) -> None:
+def sum_pmi(table: np.ndarray, winners: np.ndarray, totals: np.ndarray) -> None:
     """Add `table[field, winner]` of every field to each sample's row of `totals`."""
     for sample in range(len(totals)):
         for field in range(len(winners)):
-            evidence = table[field, uintp(winners[field, sample])]
-            for label in range(len(evidence)):
-                totals[sample, label] += evidence[label]
+            pmi = table[field, uintp(winners[field, sample])]
+            for label in range(len(pmi)):
+                totals[sample, label] += pmi[label]

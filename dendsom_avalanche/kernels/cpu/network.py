@@ -1,15 +1,15 @@
-"""The CPU's networks with a dynamic learning rate."""
+"""Networks with a dynamic learning rate on the CPU."""
 
 from copy import deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from dendsom_avalanche.kernels.cpu import codebook, dynamic, listing
 from dendsom_avalanche.kernels.cpu.gas import new_gas
 from dendsom_avalanche.kernels.cpu.neighbourhood import new_scratch
-from dendsom_avalanche.kernels.cpu.threads import divide, run_together, useful_threads
+from dendsom_avalanche.kernels.cpu.threads import run_parallel, split_range, useful_threads
 from dendsom_avalanche.kernels.cpu.windows import new_windows
 from dendsom_avalanche.kernels.interface import (
     Fields,
@@ -37,7 +37,7 @@ class Network:
         self.gas = new_gas(alive, layout.growth.max_age) if layout.growth else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Restored arrays may be misaligned or mapped read-only.
+        # Unpickled arrays may be misaligned, or read-only memory maps.
         vars(self).update(deepcopy(state), books=codebook.realigned(state["books"]))
 
     def weights(self) -> np.ndarray:
@@ -47,17 +47,17 @@ class Network:
         return weights
 
     def state(self) -> dict[str, np.ndarray]:
-        return codebook.state_of(self.books, self.layout.units) | self._besides_weights()
+        return codebook.get_state(self.books, self.layout.units) | self._other_state()
 
     @classmethod
-    def restored(cls, state: dict[str, np.ndarray], layout: NetworkLayout) -> "Network":
+    def from_state(cls, state: dict[str, np.ndarray], layout: NetworkLayout) -> Self:
         network = cls(state["vectors"].reshape(layout.units, layout.inputs), layout)
         codebook.restore_scales(network.books, state, cosine=False)
-        for name, array in network._besides_weights().items():
+        for name, array in network._other_state().items():
             array[...] = state[name].reshape(array.shape)
         return network
 
-    def _besides_weights(self) -> dict[str, np.ndarray]:
+    def _other_state(self) -> dict[str, np.ndarray]:
         latest, ordered, counts, _ = self.windows
         windows = {"latest": latest, "ordered": ordered, "counts": counts}
         return windows | (self.gas._asdict() if self.gas else {})
@@ -71,23 +71,23 @@ class Network:
         steps = Steps.empty(count)
         state = self.books, layout.map_shape, self.windows, self.gas, layout.growth or NO_GROWTH
         scratch = new_scratch(self.books, layout.map_shape)
-        for rows, strips in listing.blocks(samples, self._fields, range(1)):
+        for rows, patches in listing.blocks(samples, self._fields, range(1)):
             block_law = law._replace(gains=law.gains[rows], widths=law.widths[rows])
-            dynamic.train(*state, strips, block_law, scratch, Steps(*(out[rows] for out in steps)))
+            dynamic.train(*state, patches, block_law, scratch, Steps(*(out[rows] for out in steps)))
         return steps
 
     def search(self, samples: Samples, threads: int) -> Matches:
         count = samples.shape[0]
         matches = Matches.empty(count)
 
-        def search_rows(share: slice) -> None:
+        def search_rows(part: slice) -> None:
             scratch = new_scratch(self.books, self.layout.map_shape)
-            own = samples if len(shares) == 1 else samples[share]
-            for rows, strips in listing.blocks(own, self._fields, range(1)):
-                out = Matches(*(column[share][rows] for column in matches))
-                dynamic.search(self.books, self.layout.units, strips, scratch, out)
+            part_samples = samples if len(parts) == 1 else samples[part]
+            for rows, patches in listing.blocks(part_samples, self._fields, range(1)):
+                out = Matches(*(column[part][rows] for column in matches))
+                dynamic.search(self.books, self.layout.units, patches, scratch, out)
 
         # A sparse matrix's size is its number of non-zeros.
-        shares = divide(count, useful_threads(samples.size * self.layout.units, threads))
-        run_together([partial(search_rows, share) for share in shares])
+        parts = split_range(count, useful_threads(samples.size * self.layout.units, threads))
+        run_parallel([partial(search_rows, part) for part in parts])
         return matches

@@ -1,10 +1,10 @@
-"""Samples as lists of their non-zero inputs, which is all that a step needs to touch.
+"""Patches as lists of their non-zero inputs, which are all that a step needs.
 
-An image is cut into vertical strips, one per column of fields, and each strip is listed row by
-row. A patch is then one slice of its strip's list, shared with the patches above and below it.
+For each column of the grid of fields, the pixels that it covers are packed row by row, as in a CSR
+matrix. A patch is then one slice of that list, and overlaps with the patches above and below it.
 
-Where most inputs are not zero, the zeros are listed too. That changes no sum, and gives all patches
-the same shape.
+If most inputs are non-zero, the zeros are packed too. No sum changes, and all patches then have the
+same length and positions.
 """
 
 from typing import NamedTuple
@@ -12,38 +12,38 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uintp
 
-from dendsom_avalanche.kernels.cpu.jit import helper
+from dendsom_avalanche.kernels.cpu.jit import inlined
 
 BLOCK_SAMPLES = 256
-"""An array's samples are listed in blocks of at most so many."""
+"""The most samples of a dense array that are packed at once."""
 
 
-class Strips(NamedTuple):
-    """The listed inputs of a block of samples."""
+class PackedPatches(NamedTuple):
+    """The patches of a block of samples."""
 
     values: np.ndarray
-    positions: np.ndarray  # Input numbers, counted as if a patch began at the top of the image.
-    row_starts: np.ndarray  # (strips, samples, image rows + 1)
+    positions: np.ndarray  # Input indices, as if the patch began at the top of the image.
+    row_starts: np.ndarray  # (field columns, samples, image rows + 1)
     patch_height: int
     patch_width: int
-    dense: bool  # If so, zeros are listed, and `positions` are those of any one patch.
+    dense: bool  # Whether zeros are included. All patches then share `positions`.
 
 
 class Patch(NamedTuple):
-    """The listed inputs of one field: `values[k]` belongs to input `positions[k] - shift`."""
+    """The inputs of one field: `values[k]` belongs to input `positions[k] - shift`."""
 
     values: np.ndarray
     positions: np.ndarray
     shift: int
     dense: bool
-    turn: int  # Its place among the dense patches of a block.
+    step: int  # Its index among the dense patches that one map sees in a block.
 
 
-@helper
-def cut_patch(strips: Strips, strip: int, sample: int, top: int, turn: int) -> Patch:
-    start = strips.row_starts[uintp(strip), sample, uintp(top)]
-    stop = strips.row_starts[uintp(strip), sample, uintp(top + strips.patch_height)]
-    if strips.dense:
-        return Patch(strips.values[start:stop], strips.positions, 0, True, turn)
-    shift = top * strips.patch_width
-    return Patch(strips.values[start:stop], strips.positions[start:stop], shift, False, 0)
+@inlined
+def get_patch(patches: PackedPatches, column: int, sample: int, top: int, step: int) -> Patch:
+    start = patches.row_starts[uintp(column), sample, uintp(top)]
+    stop = patches.row_starts[uintp(column), sample, uintp(top + patches.patch_height)]
+    if patches.dense:
+        return Patch(patches.values[start:stop], patches.positions, 0, True, step)
+    shift = top * patches.patch_width
+    return Patch(patches.values[start:stop], patches.positions[start:stop], shift, False, 0)

@@ -1,22 +1,24 @@
-"""Threads that share one large map.
+"""A team of threads that train one large map.
 
-Each member searches and moves its own units, and after each search all agree on the winner. A
-step takes microseconds, less than waking a sleeping thread, so members wait by spinning.
+Each worker searches and updates its own units, and an all-reduce after each search finds the
+winner. A step takes microseconds, less than waking a thread, so workers spin while they wait.
 """
 
 import sys
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from dendsom_avalanche.kernels.cpu.jit import helper
+from dendsom_avalanche.kernels.cpu.jit import inlined
+from dendsom_avalanche.kernels.cpu.lanes import Intrinsic
 
-# A member's row on the board. Offers alternate between two places, since a member can be one
-# round ahead of the slowest reader.
-_POSTED, _ROUND, _OFFERS = 0, 1, 2
-_ROW = 32  # Rows far apart share no cache line.
+# The layout of a worker's mailbox. Its (unit, score) alternates between two slots, since it can be
+# one round ahead of the slowest reader.
+_POSTED_ROUND, _ROUND, _CANDIDATES = 0, 1, 2
+_MAILBOX_SIZE = 32  # Padded, so that no two mailboxes share a cache line.
 _SPINS_BEFORE_YIELDING = 2000
 
 _yield_processor = types.ExternalFunction(
@@ -24,59 +26,61 @@ _yield_processor = types.ExternalFunction(
 )
 
 
-class Member(NamedTuple):
-    """One thread's place in a team, and the units [first, last) that it owns."""
+class Worker(NamedTuple):
+    """One thread of a team, which owns the units [first, last)."""
 
-    board: np.ndarray
+    mailboxes: np.ndarray
     rank: int
     first: int
     last: int
 
 
-def new_board(members: int) -> np.ndarray:
-    return np.zeros((members, _ROW))
+def new_mailboxes(workers: int) -> np.ndarray:
+    return np.zeros((workers, _MAILBOX_SIZE))
 
 
-def disband(board: np.ndarray) -> None:
-    """Free those who wait for a member that has failed or will never start."""
-    board[:, _POSTED] = np.inf
+def abort(mailboxes: np.ndarray) -> None:
+    """Release the workers that are waiting for one that has failed or will never start."""
+    mailboxes[:, _POSTED_ROUND] = np.inf
 
 
-@helper
-def agree_on_winner(member: Member, unit: int, score: float) -> int:
-    """Offer this member's best unit, and return the best of all offers."""
-    own = member.board[member.rank]
+@inlined
+def all_reduce_argmax(worker: Worker, unit: int, score: float) -> int:
+    """Post this worker's best unit, wait for the others, and return the best of all."""
+    own = worker.mailboxes[worker.rank]
     own[_ROUND] += 1
-    place = _OFFERS + 2 * (int(own[_ROUND]) % 2)
-    own[place], own[place + 1] = unit, score
-    _publish(own[_POSTED:], own[_ROUND])
+    slot = _CANDIDATES + 2 * (int(own[_ROUND]) % 2)
+    own[slot], own[slot + 1] = unit, score
+    _store_release(own[_POSTED_ROUND:], own[_ROUND])
     winner, best = 0, -np.inf
-    for rank in range(len(member.board)):
-        other, spins = member.board[rank], 0
-        while _observe(other[_POSTED:]) < own[_ROUND]:
+    for rank in range(len(worker.mailboxes)):
+        other, spins = worker.mailboxes[rank], 0
+        while _load_acquire(other[_POSTED_ROUND:]) < own[_ROUND]:
             spins += 1
-            if spins > _SPINS_BEFORE_YIELDING:  # The other member may be waiting for this core.
+            if spins > _SPINS_BEFORE_YIELDING:  # The other worker may need this core.
                 _yield_processor()
-        if other[place + 1] > best:
-            winner, best = int(other[place]), other[place + 1]
+        if other[slot + 1] > best:
+            winner, best = int(other[slot]), other[slot + 1]
     return winner
 
 
 @intrinsic
-def _publish(_: Any, array: Any, value: Any) -> Any:
-    """Write `array[0]`; whoever observes it also sees every earlier write."""
+def _store_release(_: Any, array: types.Array, value: types.Float) -> Intrinsic:
+    """Write `array[0]` atomically, with release ordering."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        builder.store_atomic(arguments[1], data, "release", 8)
+    def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        builder.store_atomic(args[1], data, "release", 8)
 
-    return types.void(array, types.float64), emit
+    return types.void(array, types.float64), codegen
 
 
 @intrinsic
-def _observe(_: Any, array: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
+def _load_acquire(_: Any, array: types.Array) -> Intrinsic:
+    """Read `array[0]` atomically, with acquire ordering."""
+
+    def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> ir.Value:
+        data = context.make_array(array)(context, builder, args[0]).data
         return builder.load_atomic(data, "acquire", 8)
 
-    return types.float64(array), emit
+    return types.float64(array), codegen

@@ -8,23 +8,23 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-_PRODUCTS_PER_THREAD = 1 << 23  # Less work than this does not repay starting a thread.
+_PRODUCTS_PER_THREAD = 1 << 23  # With less work, starting a thread costs more than it saves.
 
 
 def useful_threads(products: int, threads: int) -> int:
     return min(threads, products // _PRODUCTS_PER_THREAD)
 
 
-def divide(items: int, parts: int) -> list[slice]:
-    """Cut `items` into at most `parts` slices, none empty and all about equal."""
+def split_range(items: int, parts: int) -> list[slice]:
+    """Split `range(items)` into at most `parts` non-empty slices of about equal length."""
     parts = max(1, min(parts, items))
     return [slice(*ends) for ends in pairwise(-(-items * i // parts) for i in range(parts + 1))]
 
 
-def run_together(
+def run_parallel(
     jobs: Sequence[Callable[[], None]], on_failure: Callable[[], None] = lambda: None
 ) -> None:
-    """Run each job on a thread of its own. `on_failure` frees any that wait for another."""
+    """Run each job in its own thread. If one raises, `on_failure` must unblock the others."""
     if len(jobs) == 1:
         jobs[0]()
         return
@@ -38,10 +38,10 @@ def run_together(
 
     with ThreadPoolExecutor(len(jobs) - 1) as pool:
 
-        def lead() -> None:
+        def run_all() -> None:
             others = [pool.submit(run, job) for job in jobs[1:]]
             jobs[0]()
             for other in others:
                 other.result()
 
-        run(lead)
+        run(run_all)

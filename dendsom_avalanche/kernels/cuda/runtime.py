@@ -106,12 +106,12 @@ def _member(value: Any) -> bytes:
     return struct.pack("Q", value.data.ptr)
 
 
-def upload(state: State) -> State:
+def upload[State: tuple[Any, ...]](state: State) -> State:
     """A named tuple of arrays, on the card."""
     return type(state)(*map(cupy().asarray, state))
 
 
-def download(state: State) -> State:
+def download[State: tuple[Any, ...]](state: State) -> State:
     """The reverse. It waits for all that was queued."""
     return type(state)(*(array.get() for array in state))
 

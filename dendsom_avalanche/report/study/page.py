@@ -11,21 +11,25 @@ from dendsom_avalanche.report.drawing import variant_name
 from dendsom_avalanche.report.formats import escape, markdown_table
 from dendsom_avalanche.report.study.claims import (
     CLAIMS,
-    Gain,
-    champion,
+    Improvement,
     compare,
     constant,
     dynamic,
+    select_best,
     win_counts,
 )
 from dendsom_avalanche.report.study.curves import draw_curves
-from dendsom_avalanche.report.study.summary import BETTER, over_all_seeds
+from dendsom_avalanche.report.study.summary import DIRECTION, over_all_seeds
 
 HEADING = "# Dynamic learning rates: results on"
 
-_UNDER_DRIFT = ["purity", "mse", "mse_early", "mse_current", "mse_earlier"]
-_OTHERWISE = [name for name in BETTER if not name.startswith("mse_")]
-_MEASURES = {"regular": _OTHERWISE, "batch": _OTHERWISE, "drift": _UNDER_DRIFT}
+_DRIFT_MEASURES = ["purity", "mse", "mse_early", "mse_current", "mse_earlier"]
+_STATIONARY_MEASURES = [name for name in DIRECTION if not name.startswith("mse_")]
+_MEASURES = {
+    "regular": _STATIONARY_MEASURES,
+    "batch": _STATIONARY_MEASURES,
+    "drift": _DRIFT_MEASURES,
+}
 
 
 def write_page(summary: pd.DataFrame, folder: Path) -> Path:
@@ -43,65 +47,66 @@ def write_page(summary: pd.DataFrame, folder: Path) -> Path:
         if len(swept):
             draw_curves(swept, measures, folder / f"{regime}.png")
             blocks += [*_claims(swept, measures), *_wins(swept, measures)]
-            blocks += [
-                "### Each measure against the gain",
-                f"![Means over all seeds]({regime}.png)",
-            ]
+            figure = f"![Means over all seeds]({regime}.png)"
+            blocks += ["### Each measure against the gain", figure]
     page = folder / "README.md"
     page.write_text("\n\n".join(blocks) + "\n", encoding="utf-8")
     return page
 
 
 def _comparison(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
-    named = [
-        (row["method"], row) for _, row in over_all_seeds(rows[rows["law"] == "none"]).iterrows()
-    ]
+    unswept = over_all_seeds(rows[rows["law"] == "none"])
+    named = [(row["method"], row) for _, row in unswept.iterrows()]
     for _, network in rows.groupby("method"):
         for side in (constant, dynamic):
-            if (best := champion(network[side(network)], "purity")) is not None:
+            if (best := select_best(network[side(network)], "purity")) is not None:
                 window = f", window {best['window']}" if best["window"] else ""
-                setting = (
-                    f"{variant_name(best['law'], best['per_unit'])}{window}, K {best['gain']:.2g}"
-                )
-                named.append((f"{best['method']}, best: {setting}", best))
+                variant = variant_name(best["law"], best["per_unit"]) + window
+                named.append((f"{best['method']}, best: {variant}, K {best['gain']:.2g}", best))
     shown = [*measures, "quantization_error"]
     yield "### Comparison"
     yield (
         'Mean and standard deviation. A "best" setting had the highest purity on the even seeds, '
         "and its figures are from the odd ones. Distance is the mean distance to the prototype."
     )
-    body = [[name, *(_spread(row, m) for m in shown), str(row["runs"])] for name, row in named]
+    body = [[name, *(_mean_and_sd(row, m) for m in shown), str(row["runs"])] for name, row in named]
     yield markdown_table([["Method", *_titles(shown), "Runs"], *body], 0)
 
 
-def _spread(row: pd.Series, measure: str) -> str:
-    mean, spread = row[measure], row[f"{measure}_sd"]
+def _mean_and_sd(row: pd.Series, measure: str) -> str:
+    mean, sd = row[measure], row[f"{measure}_sd"]
     return "-" if math.isnan(mean) else f"{COLUMNS[measure][1](mean)} ({round(spread, 9):.2g})"
 
 
 def _claims(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
     for claim, sides in CLAIMS.items():
-        gains = {
+        improvements = {
             method: [compare(network, sides, measure) for measure in measures]
             for method, network in rows.groupby("method")
         }
-        if found := [gain for row in gains.values() for gain in row if gain]:
-            better, worse = (sum(sign * g.size > g.margin for g in found) for sign in (1, -1))
+        if defined := [cell for row in improvements.values() for cell in row if cell]:
+            better, worse = (sum(sign * i.size > i.margin for i in defined) for sign in (1, -1))
             yield f"### {claim}"
             yield (
                 "For each measure, each side's best setting on the even seeds is judged on the odd "
                 "ones. Positive means that the first is better; ± gives a 95% interval, and ✓ or ✗ "
                 f"marks one that excludes 0. Of {len(found)}: {better} better, {worse} worse."
             )
-            body = [[str(method), *map(_interval, row)] for method, row in gains.items()]
+            body = [[str(method), *map(_interval, row)] for method, row in improvements.items()]
             yield markdown_table([["Network", *_titles(measures)], *body], 0)
 
 
-def _interval(gain: Gain | None) -> str:
-    if gain is None:
+def _interval(improvement: Improvement | None) -> str:
+    if improvement is None:
         return "-"
-    digits = max(0, 1 - math.floor(math.log10(gain.margin or 1e-3)))
-    mark = "" if abs(gain.size) <= gain.margin else " ✓" if gain.size > 0 else " ✗"
+    digits = max(0, 1 - math.floor(math.log10(improvement.margin or 1e-3)))
+    mark = (
+        ""
+        if abs(improvement.size) <= improvement.margin
+        else " ✓"
+        if improvement.size > 0
+        else " ✗"
+    )
     return f"{gain.size:+z.{digits}f} ± {gain.margin:.{digits}f}{mark}"
 
 

@@ -1,0 +1,55 @@
+"""Concatenates the files or sheets of one dataset."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dendsom_avalanche.data.own.images import promote_images
+from dendsom_avalanche.data.own.raw import Labels, RawData, check_bytes
+from dendsom_avalanche.errors import InputError
+
+
+class Shard(NamedTuple):
+    """One file or sheet, whose samples all belong to one split."""
+
+    source: str
+    split: int
+    raw: RawData
+
+
+def concatenate_shards(shards: list[Shard]) -> RawData:
+    first = shards[0].raw
+    arrays = [shard.raw.x for shard in shards]
+    check_bytes(shards[0].source, sum(x.nbytes for x in arrays))
+    if are_images := all(shard.raw.max_pixel for shard in shards):
+        arrays = promote_images(arrays)
+    for number, (source, _, raw) in enumerate(shards):
+        if raw.splits is not None:
+            raise InputError(f"{source} has splits of its own; name it alone")
+        names, expected = ([name.casefold() for name in data.columns] for data in (raw, first))
+        layouts = _layout(arrays[number]), _layout(arrays[0])
+        if sorted(names) != sorted(expected) or layouts[0] != layouts[1]:
+            difference = sorted(set(names) ^ set(expected))[:5] or layouts
+            raise InputError(f"the features of {source} and {parts[0].source} differ: {odd}")
+        if names != expected:
+            arrays[number] = raw.x[:, np.argsort(names)[np.argsort(np.argsort(expected))]]
+    starts = np.cumsum([0] + [len(shard.raw.labels.values) for shard in shards])
+    x = np.concatenate(arrays)
+    return RawData(
+        x=x,
+        labels=Labels(
+            np.concatenate([shard.raw.labels.values.astype(str) for shard in shards]),
+            np.concatenate(
+                [shard.raw.labels.indices + starts[i] for i, shard in enumerate(shards)]
+            ),
+        ),
+        splits=np.repeat([shard.split for shard in shards], list(map(len, arrays))),
+        columns=first.columns,
+        remarks=list(dict.fromkeys(remark for shard in shards for remark in shard.raw.remarks)),
+        max_pixel=np.iinfo(x.dtype).max if are_images else None,
+    )
+
+
+def _layout(x: np.ndarray) -> tuple[object, ...]:
+    """What shards must share: the sample shape, and whether images are uint8 (over 255)."""
+    return (x.shape[1:], "uint8") if x.dtype == np.uint8 and x.ndim > 2 else x.shape[1:]

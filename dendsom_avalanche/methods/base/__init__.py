@@ -1,0 +1,33 @@
+"""What the methods on self-organising learners share. Importing it does not import torch."""
+
+from dendsom_avalanche.methods.base.dynamic import (
+    DynamicParameters,
+    default_map_side,
+    dynamic_clusterer,
+    dynamic_method,
+)
+from dendsom_avalanche.methods.base.quantizer import (
+    Pair,
+    blank_sample,
+    default_time_constant,
+    learner_strategy,
+    least_map_side,
+    require_images,
+)
+from dendsom_avalanche.methods.base.som import MapParameters, PatchParameters, map_method
+
+__all__ = [
+    "DynamicParameters",
+    "MapParameters",
+    "Pair",
+    "PatchParameters",
+    "blank_sample",
+    "default_map_side",
+    "default_time_constant",
+    "dynamic_clusterer",
+    "dynamic_method",
+    "learner_strategy",
+    "least_map_side",
+    "map_method",
+    "require_images",
+]

@@ -1,0 +1,57 @@
+"""What a method is told about a benchmark and a run."""
+
+from dataclasses import dataclass
+
+SCENARIOS = ("task", "domain", "class")
+BUDGET_BATCH = 128
+"""The batch size under a budget of steps."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """All that a method may know of a benchmark before it starts.
+
+    Attributes
+    ----------
+    dataset, protocol, scenario : str
+    sample_shape : tuple of int
+        (channels, height, width), or (features,).
+    sample_type : {"uint8", "float32"}
+        How samples are stored. A strategy gets floats either way.
+    outputs : int
+        The labels are 0 to `outputs - 1`.
+    tasks, training_samples, test_samples : int
+    steps : int or None
+        The steps of `BUDGET_BATCH` samples for each task, or None for one pass.
+    in_unit_range : bool
+        Whether all training values, as floats, lie between 0 and 1.
+    """
+
+    dataset: str
+    protocol: str = "split"
+    scenario: str
+    sample_shape: tuple[int, ...]
+    sample_type: str
+    outputs: int
+    tasks: int
+    training_samples: int
+    test_samples: int
+    steps: int | None = None
+    in_unit_range: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context(Problem):
+    """A `Problem`, with the settings of one run.
+
+    Attributes
+    ----------
+    seed : int
+    device : {"cpu", "cuda"}
+    threads : int
+        For code whose results do not depend on it. torch and BLAS are limited to one.
+    """
+
+    seed: int
+    device: str
+    threads: int

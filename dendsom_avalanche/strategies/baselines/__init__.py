@@ -1,1 +1,0 @@
-"""The methods that the learners are compared with: one short file each."""
