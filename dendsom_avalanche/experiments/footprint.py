@@ -1,4 +1,4 @@
-"""How much a trained strategy keeps, found by looking and not only by asking."""
+"""Measures a trained strategy's state and stored samples by inspecting its attributes."""
 
 import math
 from collections import Counter, deque
@@ -13,6 +13,7 @@ import torch
 from avalanche.benchmarks import CLExperience, CLStream
 from avalanche.benchmarks.utils import AvalancheDataset
 from avalanche.training.plugins import EvaluationPlugin
+from avalanche.training.templates import SupervisedTemplate
 
 from dendsom_avalanche.data.images import as_floats
 from dendsom_avalanche.registry import Method, Stream
@@ -31,18 +32,18 @@ class Rows(NamedTuple):
 
     in_datasets: int
     in_arrays: int
-    """The further training samples."""
+    """The training samples in arrays that are not also in datasets."""
     unexplained: int
 
 
 class Footprint:
-    """The arrays, tensors and datasets within reach of a trained strategy."""
+    """The arrays, tensors and datasets reachable from a trained strategy."""
 
-    def __init__(self, strategy: Any, method: Method, stream: Stream) -> None:
+    def __init__(self, strategy: SupervisedTemplate, method: Method, stream: Stream) -> None:
         self._stream, self._sample = stream, stream.train[0][0].x
-        found = list(_within_reach(strategy))
-        self._datasets = [thing for thing in found if isinstance(thing, AvalancheDataset)]
-        self._arrays = [thing for thing in found if not isinstance(thing, AvalancheDataset)]
+        data = list(_reachable_data(strategy))
+        self._datasets = [value for value in data if isinstance(value, AvalancheDataset)]
+        self._arrays = [value for value in data if not isinstance(value, AvalancheDataset)]
         self._in_datasets = sum(map(len, self._datasets))
         self.declared = method.stored_samples(strategy) if method.stored_samples else None
         """The method's own count of the samples that are not in datasets."""
@@ -73,7 +74,7 @@ class Footprint:
         repeats = sum(count - training[d] for d, count in held.items() if 0 < training[d] < count)
 
         weights = {tuple(a.shape) for a in self._arrays if isinstance(a, torch.nn.Parameter)}
-        # Those of copies or importances of weights, perhaps flattened, and of a covariance.
+        # The shapes of copies or importances of weights, also flattened, and of a covariance.
         explained = weights | {(math.prod(shape),) for shape in weights} | {(size, size)}
         copies, unexplained = Counter[int](), 0
         for array in filter(self._has_rows, self._arrays):
@@ -92,7 +93,7 @@ class Footprint:
 
 
 def _digests(array: Any, size: int) -> Iterator[int]:
-    """Of each row that is not blank, as the unused part of a buffer is. Half precision will do."""
+    """Hash each row in float16. Rows of zeros are skipped, since a buffer's unused rows are 0."""
     rows = array.reshape(-1, size)
     for start in range(0, len(rows), step := _CHUNK_VALUES // size + 1):
         chunk = rows[start : start + step]
@@ -102,24 +103,24 @@ def _digests(array: Any, size: int) -> Iterator[int]:
         yield from (hash(row.tobytes()) for row in chunk[chunk.view(np.uint16).any(axis=1)])
 
 
-def _within_reach(root: Any) -> Iterator[Any]:
+def _reachable_data(root: Any) -> Iterator[Any]:
     seen: dict[int, Any] = {}  # Holds each object, so that no id is used twice.
     pending = [root]
     while pending:
-        thing = pending.pop()
-        if id(thing) in seen or isinstance(thing, _NOT_STATE):
+        value = pending.pop()
+        if id(value) in seen or isinstance(value, _NOT_STATE):
             continue
-        seen[id(thing)] = thing
-        if isinstance(thing, np.ndarray | torch.Tensor | AvalancheDataset):
-            yield thing
-        elif isinstance(thing, bytes | bytearray):
-            yield np.frombuffer(thing, np.uint8)
-        elif isinstance(thing, list) and thing and all(type(each) is float for each in thing):
-            yield np.array(thing)
-        elif isinstance(thing, dict):
-            pending.extend(thing.values())
-        elif isinstance(thing, list | tuple | set | deque):
-            pending.extend(thing)
+        seen[id(value)] = value
+        if isinstance(value, np.ndarray | torch.Tensor | AvalancheDataset):
+            yield value
+        elif isinstance(value, bytes | bytearray):
+            yield np.frombuffer(value, np.uint8)
+        elif isinstance(value, list) and value and all(type(each) is float for each in value):
+            yield np.array(value)
+        elif isinstance(value, dict):
+            pending.extend(value.values())
+        elif isinstance(value, list | tuple | set | deque):
+            pending.extend(value)
         else:
-            with suppress(TypeError):  # Open files and the like have no state to give.
-                pending.append(thing.__getstate__())  # Leaves out caches, as saving would.
+            with suppress(TypeError):  # Open files and the like have no state.
+                pending.append(value.__getstate__())  # Leaves out caches, as saving would.

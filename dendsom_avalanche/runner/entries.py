@@ -74,7 +74,9 @@ def check_suitable(
         raise Unsuitable(f"its scenarios are {', '.join(method.scenarios)}")
     if isinstance(method, Method):
         if problem.scenario != "class" and _has_task_of_one_class(stream, protocol):
-            raise Unsuitable("a task has one class, and so only one answer; choose fewer --tasks")
+            raise Unsuitable(
+                "a task has one class, so there is nothing to predict; choose fewer --tasks"
+            )
         if problem.steps and not method.follows_steps:
             raise Unsuitable("it learns in one pass, and the budget is one of steps")
         if protocol.task_free and method.needs_boundaries:

@@ -3,11 +3,10 @@
 Avalanche's own builders sort each experience by class, drop leftover classes and reseed torch.
 """
 
-from typing import Any
-
 import numpy as np
 import torch
 from avalanche.benchmarks import (
+    CLExperience,
     CLScenario,
     DatasetExperience,
     EagerCLStream,
@@ -28,11 +27,11 @@ _READERS = 256  # The process itself and its loader's workers, each of which has
 
 
 class _Labels(DataAttribute):
-    """Knows its distinct values, which Avalanche would find by fetching each label in turn."""
+    """Precomputes its unique values, which Avalanche would find by reading each label in turn."""
 
     def __init__(self, labels: np.ndarray, name: str, use_in_getitem: bool = False) -> None:
         self._distinct = set(values := labels.tolist())
-        if len(self._distinct) == 1:  # As in `nc_benchmark`. A list could not be joined to those.
+        if len(self._distinct) == 1:  # `nc_benchmark`'s type, so that the two can be concatenated.
             values = ConstantSequence(values[0], len(values))
         super().__init__(values, name, use_in_getitem)
 
@@ -66,14 +65,14 @@ class Source(torch.utils.data.Dataset):
         return torch.tensor(as_floats(self._part[index].x)), int(self._part.y[index])
 
     def read(self, rows: slice | np.ndarray) -> list[np.ndarray]:
-        """Copies of some samples, their answers and their task labels, with pixels as stored."""
+        """Copies of some samples, their labels and their task labels, with pixels as stored."""
         part = self._part[rows]
         batch = [np.require(column, None, ["C", "O"]) for column in (part.x, part.y, part.task)]
         self._count(len(batch[0]))
         return batch
 
     def release(self) -> None:
-        """Let go of the arrays. A benchmark has cycles, and is itself freed much later."""
+        """Free the arrays now. A benchmark has reference cycles, so it is freed much later."""
         del self._part, self._counters
 
     def _count(self, samples: int) -> None:
@@ -113,13 +112,13 @@ def _experiences(name: str, parts: list[Part]) -> EagerCLStream:
     # In shared memory, so that the reads of a loader's workers count too.
     counters = torch.zeros(len(parts), _READERS, dtype=torch.int64).share_memory_()
     experiences = []
-    for number, source in enumerate(map(Source, parts, counters)):
+    for number, source in enumerate(map(Source, parts, counters, strict=True)):
         experiences.append(_Experience(dataset=source.dataset, current_experience=number))
         experiences[-1].source = source
     return EagerCLStream(name, experiences)
 
 
-def source_of(experience: Any, dataset: AvalancheDataset) -> Source | None:
+def source_of(experience: CLExperience, dataset: AvalancheDataset) -> Source | None:
     """The arrays of an experience, if it is one of ours and `dataset` is its own."""
     source = getattr(experience, "source", None)
     return source if isinstance(source, Source) and source.dataset is dataset else None

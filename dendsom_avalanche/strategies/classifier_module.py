@@ -1,4 +1,4 @@
-"""A scikit-learn classifier in the shape that Avalanche expects of a model."""
+"""Wraps a scikit-learn classifier as a torch module, which Avalanche needs as a model."""
 
 import io
 from collections import defaultdict
@@ -37,11 +37,11 @@ class ClassifierModule(torch.nn.Module):
         self._labels = TaskLabels()
         self._width = max(self._pretrained, default=0) + 1
 
-    def expect(self, pairs: Iterable[tuple[int, int]], to_learn: bool) -> None:
+    def add_labels(self, pairs: Iterable[tuple[int, int]], training: bool) -> None:
         """Make a column for each (task, label) of a benchmark."""
         pairs = set(pairs)
         self._width = max(self._width, *(label + 1 for _, label in pairs), 1)
-        if to_learn:
+        if training:
             self._labels.add(pairs)
 
     def learn(self, x: torch.Tensor, y: torch.Tensor, task_labels: torch.Tensor) -> None:
@@ -61,7 +61,7 @@ class ClassifierModule(torch.nn.Module):
     def forward(
         self, x: torch.Tensor, task_labels: torch.Tensor | None = None, min_width: int = 1
     ) -> torch.Tensor:
-        """Only labels learnt for a sample's task can win. In a task not yet learnt, all tie."""
+        """Mask the labels that a sample's task has not trained. In an untrained task, all tie."""
         tasks = np.zeros(len(x), int) if task_labels is None else task_labels.numpy(force=True)
         outputs = np.zeros((len(x), max(self._width, min_width)))
         for task in np.unique(tasks).tolist():
@@ -97,7 +97,7 @@ class ClassifierModule(torch.nn.Module):
         if type(saved) is not type(self.classifier):
             names = type(saved).__name__, type(self.classifier).__name__
             raise InputError("the state is that of a {}, not of a {}".format(*names))
-        self.classifier.__dict__ = vars(deepcopy(saved))  # Its owner may still refer to it.
+        self.classifier.__dict__ = vars(deepcopy(saved))  # In place: the user holds a reference.
         self._pretrained, self._width = set(state["pretrained"]), state["width"]
         self._learnt = defaultdict(set, {task: set(y) for task, y in state["learnt"].items()})
         self._labels = TaskLabels()
@@ -130,14 +130,14 @@ class ClassifierModule(torch.nn.Module):
         return as_floats(samples).reshape(len(samples), -1)
 
     def _scores(self, samples: Any, task: int, known: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Sorted classes and their scores, from the most telling method that the classifier has."""
+        """Sorted classes and their scores, from the first of these methods that the classifier has."""
         classifier = self.classifier
         # What it learnt without a task counts in every task.
         by_task = self._takes_task and None not in getattr(classifier, "tasks_", ())
         options = {"task": task} if by_task else {}
         if hasattr(classifier, "decision_function"):
             scores = classifier.decision_function(samples, **options)
-            if scores.ndim == 1:  # The second class's lead over the first.
+            if scores.ndim == 1:  # Binary: the second class's score less the first's.
                 scores = np.stack([np.minimum(-scores, 0), np.minimum(scores, 0)], axis=1)
         elif hasattr(classifier, "predict_log_proba"):
             with np.errstate(divide="ignore"):  # Classes that have not come yet.
@@ -153,7 +153,7 @@ class ClassifierModule(torch.nn.Module):
 
 
 def _known_classes(classifier: Any) -> set[int]:
-    """Those of a classifier that was trained before."""
+    """Return the classes of a classifier that is already trained."""
     try:
         classes = np.asarray(classifier.classes_)
     except AttributeError, ValueError:  # A property may fail while there is nothing to list.
@@ -171,7 +171,7 @@ def _known_classes(classifier: Any) -> set[int]:
 def _snapshot(classifier: Any) -> Any:
     """One of our learners as the bytes of its file, which `torch.load` opens without pickle."""
     if archive.is_savable(classifier):
-        with suppress(InputError):  # It holds a class of somebody else's.
+        with suppress(InputError):  # It contains an object that cannot be saved.
             archive.dump(classifier, file := io.BytesIO())
             return torch.frombuffer(bytearray(file.getbuffer()), dtype=torch.uint8)
     return deepcopy(classifier)

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
+from avalanche.benchmarks import CLExperience
 from avalanche.benchmarks.utils import AvalancheDataset
 from avalanche.training.templates import SupervisedTemplate
 from torch.utils.data import DataLoader
@@ -19,7 +20,7 @@ _LOADER_OPTIONS = "num_workers", "pin_memory", "persistent_workers", "drop_last"
 
 
 class Samples(Protocol):
-    """Whatever can give the fields of some rows: inputs, labels, and any others."""
+    """Anything that reads rows by index, as arrays of inputs, labels and any other fields."""
 
     def __len__(self) -> int: ...
 
@@ -41,8 +42,8 @@ class DatasetSamples:
         return [field.numpy(force=True) for field in batch]
 
 
-def samples_of(experience: Any, dataset: AvalancheDataset) -> Samples:
-    """`dataset`, read from the experience's arrays if those are what it holds."""
+def samples_of(experience: CLExperience, dataset: AvalancheDataset) -> Samples:
+    """Return `dataset` as `Samples`, read from the experience's arrays if it is unchanged."""
     return source_of(experience, dataset) or DatasetSamples(dataset)
 
 
@@ -56,7 +57,20 @@ def task_labels_of(batch: Sequence[torch.Tensor], dataset: AvalancheDataset) -> 
 
 
 class Minibatches:
-    """A loader that follows `order`, or else the samples' own. It can shuffle later epochs."""
+    """A loader of whole batches.
+
+    Parameters
+    ----------
+    samples : Samples
+    size : int
+        The batch size.
+    order : ndarray of int, optional
+        The rows to read. By default all, in turn.
+    reshuffle : bool, default=False
+        Whether epochs after the first are shuffled.
+    raw_pixels : bool, default=False
+        Whether uint8 inputs stay uint8. Otherwise they become floats from 0 to 1.
+    """
 
     def __init__(
         self,
@@ -76,8 +90,8 @@ class Minibatches:
         return -(-self._count // self._size)
 
     def __iter__(self) -> Iterator[list[torch.Tensor]]:
-        anew = self._reshuffle and self._epochs
-        order = torch.randperm(self._count).numpy() if anew else self._order
+        reshuffle = self._reshuffle and self._epochs
+        order = torch.randperm(self._count).numpy() if reshuffle else self._order
         self._epochs += 1
         for start in range(0, self._count, self._size):
             rows = slice(start, start + self._size)
@@ -90,12 +104,12 @@ class ArrayFedTemplate(SupervisedTemplate):
 
     _raw_pixels = False
     _shuffler: torch.Generator | None = None  # For other datasets; by default the global one.
-    adapted_dataset: Any
+    adapted_dataset: AvalancheDataset
     dataloader: Iterable[Any]
 
     @property
     def mb_task_id(self) -> torch.Tensor:
-        """Avalanche's is the minibatch's last field, whatever that holds."""
+        """Avalanche's returns the batch's last field, even if that is no task label."""
         return task_labels_of(self.mbatch, self.adapted_dataset)
 
     def train_dataset_adaptation(self, **kwargs: Any) -> None:
@@ -105,7 +119,7 @@ class ArrayFedTemplate(SupervisedTemplate):
         self.adapted_dataset = self._with_transforms("eval")
 
     def make_train_dataloader(self, shuffle: bool = True, **kwargs: Any) -> None:
-        if not self._feed_arrays(self.train_mb_size, shuffle):
+        if not self._use_array_loader(self.train_mb_size, shuffle):
             # Avalanche's loader shows some samples twice, to balance tasks.
             self.dataloader = DataLoader(
                 self.adapted_dataset,
@@ -117,15 +131,15 @@ class ArrayFedTemplate(SupervisedTemplate):
             )
 
     def make_eval_dataloader(self, **kwargs: Any) -> None:
-        if not self._feed_arrays(self.eval_mb_size, shuffle=False):
+        if not self._use_array_loader(self.eval_mb_size, shuffle=False):
             super().make_eval_dataloader(**kwargs)
 
     def _with_transforms(self, group: str) -> AvalancheDataset:
-        """Our own datasets have none, and are not copied, so that `source_of` knows them."""
+        """Our datasets have no transforms. They are not copied, since `source_of` tests identity."""
         dataset = self.experience.dataset
         return dataset if source_of(self.experience, dataset) else dataset.with_transforms(group)
 
-    def _feed_arrays(self, size: int, shuffle: bool) -> bool:
+    def _use_array_loader(self, size: int, shuffle: bool) -> bool:
         source = source_of(self.experience, self.adapted_dataset)
         if source is None:
             return False

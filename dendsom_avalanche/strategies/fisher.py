@@ -85,7 +85,7 @@ def _weight_and_bias(
     """From the layer's inputs, and the gradients of its outputs."""
     if isinstance(layer, nn.Linear) and inputs.ndim == 2:  # A gradient is an outer product.
         return linear(output_grads.square().T, inputs.square().T), output_grads.square().sum(dim=0)
-    # From here on, output_grads are (samples, outputs, positions), and a gradient is a sum over positions.
+    # Below, `output_grads` is (samples, outputs, positions), and gradients sum over positions.
     if isinstance(layer, nn.Linear):
         output_grads = output_grads.flatten(1, -2).mT
         gradients = output_grads @ inputs.flatten(1, -2)

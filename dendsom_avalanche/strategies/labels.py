@@ -1,10 +1,11 @@
-"""The labels that each task has, and the classes that stand for them in a classifier."""
+"""Maps each task's labels to the classes of a classifier."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
+from avalanche.benchmarks import CLExperience, CLStream
+from avalanche.benchmarks.utils import AvalancheDataset
 
 from dendsom_avalanche.strategies.feeding import task_labels_of
 
@@ -30,14 +31,14 @@ class TaskLabels:
         """Pairs that are new are added."""
         classes = np.empty_like(labels)
         for task in np.unique(tasks).tolist():
-            present, which = np.unique(labels[tasks == task], return_inverse=True)
+            present, inverse = np.unique(labels[tasks == task], return_inverse=True)
             self.add((task, label) for label in present.tolist())
-            classes[tasks == task] = np.array([self.classes[task][y] for y in present])[which]
+            classes[tasks == task] = np.array([self.classes[task][y] for y in present])[inverse]
         return classes
 
 
-def whole_stream(experience: Any) -> Any:
-    """The stream that an experience comes from, before any slicing. None if it has no end yet."""
+def whole_stream(experience: CLExperience) -> CLStream | None:
+    """The stream that an experience comes from, before any slicing. None if it is a generator."""
     origin = getattr(experience, "origin_experience", None) or experience
     stream = origin.origin_stream
     benchmark = getattr(origin, "benchmark", None) or stream.benchmark
@@ -45,8 +46,8 @@ def whole_stream(experience: Any) -> Any:
     return stream if hasattr(stream, "__len__") else None
 
 
-def tasks_and_labels(dataset: Any, read_samples: bool) -> Iterator[tuple[int, int]]:
-    """Those of every sample. A dataset without `targets` has them only with `read_samples`."""
+def tasks_and_labels(dataset: AvalancheDataset, read_samples: bool) -> Iterator[tuple[int, int]]:
+    """Yield a dataset's (task, label) pairs. Without `targets`, only if `read_samples`."""
     if hasattr(dataset, "targets"):
         tasks = getattr(dataset, "targets_task_labels", None)
         if tasks is None or len(tasks.uniques) == 1:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from avalanche.core import SupervisedPlugin
 from avalanche.evaluation.metrics import accuracy_metrics
 from avalanche.logging import InteractiveLogger
 from avalanche.training.plugins import EvaluationPlugin
@@ -15,7 +16,7 @@ from dendsom_avalanche.strategies.feeding import ArrayFedTemplate
 from dendsom_avalanche.strategies.labels import tasks_and_labels, whole_stream
 
 
-def _accuracy_on_screen() -> EvaluationPlugin:
+def _default_evaluator() -> EvaluationPlugin:
     metrics = accuracy_metrics(experience=True, stream=True)
     return EvaluationPlugin(metrics, loggers=[InteractiveLogger()])
 
@@ -29,16 +30,29 @@ class LearnerStrategy(ArrayFedTemplate):
 
     Parameters
     ----------
-    classifier : an object with `partial_fit`, and scores or at least `predict`.
-    preprocess : applied to each minibatch, as a NumPy array, before the classifier sees it.
-    seed : shuffles the experiences of other people's benchmarks, which come sorted by class.
-    train_mb_size, eval_mb_size : large, since each minibatch has a fixed cost. The learners of
-        this package still take one sample at a time, and give the same model at any size.
-    device : where Avalanche puts minibatches. A learner of the device "cuda" reads them there.
-    evaluator : by default it prints test accuracies. A metric of training accuracy or loss works
-        too, and costs a prediction of each minibatch just after it is learnt.
+    classifier : estimator
+        With `partial_fit`, and `decision_function`, `predict_proba` or at least `predict`.
+    preprocess : callable, optional
+        Applied to each batch, as a NumPy array, before the classifier gets it.
+    seed : int, default=0
+        Shuffles the experiences of Avalanche's own benchmarks, which come sorted by class.
+    train_mb_size, eval_mb_size : int, default=4096
+        Large, since each batch has a fixed cost. The learners of this package still take one
+        sample at a time, and give the same model at any size.
+    device : str or torch.device, default="cpu"
+        Where Avalanche puts batches. A learner whose device is "cuda" reads them there.
+    evaluator : EvaluationPlugin, callable or None
+        By default it prints test accuracies. A metric of training accuracy or loss works too, and
+        costs a prediction of each batch just after it is learnt.
+    train_epochs, plugins, eval_every, peval_mode
+        As in Avalanche's strategies.
 
-    The others are those of Avalanche's strategies.
+    Attributes
+    ----------
+    classifier : estimator
+        The one that was given.
+    model : torch.nn.Module
+        Wraps it. Its `state_dict` is a copy of all that was learnt.
     """
 
     _raw_pixels = True
@@ -53,8 +67,8 @@ class LearnerStrategy(ArrayFedTemplate):
         train_epochs: int = 1,
         eval_mb_size: int = 4096,
         device: str | torch.device = "cpu",
-        plugins: Sequence[Any] | None = None,
-        evaluator: Any = _accuracy_on_screen,
+        plugins: Sequence[SupervisedPlugin] | None = None,
+        evaluator: EvaluationPlugin | Callable[[], EvaluationPlugin] | None = _default_evaluator,
         eval_every: int = -1,
         peval_mode: str = "epoch",
     ) -> None:
@@ -71,7 +85,7 @@ class LearnerStrategy(ArrayFedTemplate):
             peval_mode=peval_mode,
         )
         self._shuffler = torch.Generator().manual_seed(seed)
-        self._surveyed: dict[bool, Any] = {}  # For training and for testing, the latest stream.
+        self._scanned_streams: dict[bool, Any] = {}  # By `is_training`.
 
     @property
     def classifier(self) -> Any:
@@ -79,7 +93,7 @@ class LearnerStrategy(ArrayFedTemplate):
 
     @property
     def mb_x(self) -> torch.Tensor:
-        """The minibatch as floats, for plugins. Converting it for the kernels would be waste."""
+        """The minibatch as floats, for plugins. The kernels read uint8 as it is."""
         x = self.mbatch[0]
         return x / 255 if x.dtype == torch.uint8 else x
 
@@ -96,20 +110,20 @@ class LearnerStrategy(ArrayFedTemplate):
         return self.model(self.mbatch[0], self.mb_task_id, min_width=int(self.mb_y.max()) + 1)
 
     def make_optimizer(self, **kwargs: Any) -> None:
-        """There is none."""
+        """Do nothing: there is no optimiser."""
 
     def check_model_and_optimizer(self, **kwargs: Any) -> None:
         self.model_adaptation()  # Avalanche's does so only at the boundaries of tasks.
 
     def model_adaptation(self, model: Any = None) -> Any:
         """Tell the model the labels of the whole stream, or failing that of this experience."""
-        stream, to_learn = whole_stream(self.experience), self.is_training
-        if stream is None or stream is not self._surveyed.get(to_learn):
-            must_know = to_learn and self.model.needs_classes
+        stream, training = whole_stream(self.experience), self.is_training
+        if stream is None or stream is not self._scanned_streams.get(training):
+            read_samples = training and self.model.needs_classes
             datasets = [experience.dataset for experience in stream or [self.experience]]
-            pairs = (pair for data in datasets for pair in tasks_and_labels(data, must_know))
-            self.model.expect(pairs, to_learn)
-            self._surveyed[to_learn] = stream
+            pairs = (pair for data in datasets for pair in tasks_and_labels(data, read_samples))
+            self.model.add_labels(pairs, training)
+            self._scanned_streams[training] = stream
         return self.model
 
     def training_epoch(self, **kwargs: Any) -> None:
@@ -118,20 +132,20 @@ class LearnerStrategy(ArrayFedTemplate):
                 break
             self.mbatch = minibatch
             self._unpack_minibatch()
-            self._forget_outputs()
+            self._clear_cached_outputs()
             self._before_training_iteration(**kwargs)
             self._before_forward(**kwargs)
             self._after_forward(**kwargs)
             self._before_update(**kwargs)
             self.model.learn(self.mbatch[0], self.mb_y, self.mb_task_id)
-            self._forget_outputs()
+            self._clear_cached_outputs()
             self._after_update(**kwargs)
             self._after_training_iteration(**kwargs)
 
-    def _forget_outputs(self) -> None:
+    def _clear_cached_outputs(self) -> None:
         self.__dict__.pop("mb_output", None)
         self.__dict__.pop("loss", None)
 
 
-# Avalanche warns of any positional argument to a strategy; this one's is meant.
+# Avalanche warns of any positional argument to a strategy; here the classifier is meant to be one.
 LearnerStrategy.__init__ = LearnerStrategy.__init__.__wrapped__  # type: ignore[method-assign, attr-defined]
