@@ -35,7 +35,7 @@ def wait_until(condition, seconds=120):
 
 
 class InProcessPool(LocalPool):
-    """Executes runs in this process, which has already imported torch and has the test's patches."""
+    """Executes runs in this process, which has imported torch and has the test's patches."""
 
     def __init__(self, *_):
         pass

@@ -9,7 +9,7 @@ from sklearn import cluster, neighbors
 from sklearn.metrics import euclidean_distances
 
 from dendsom_avalanche.data.regimes import RECOVERY_SAMPLES
-from dendsom_avalanche.learners.type_aliases import MatrixLike
+from dendsom_avalanche.learners.type_aliases import Matrix
 from dendsom_avalanche.registry import (
     Clusterer,
     Context,
@@ -47,7 +47,7 @@ class MiniBatchKMeans:
             hparams.n_clusters, batch_size=self._size, random_state=context.seed
         )
 
-    def partial_fit(self, X: MatrixLike) -> None:
+    def partial_fit(self, X: Matrix) -> None:
         for start in range(0, X.shape[0], self._size):
             self._model.partial_fit(X[start : start + self._size])
         self.cluster_centers_ = self._model.cluster_centers_
@@ -57,7 +57,7 @@ class KMedoids:
     def __init__(self, hparams: Clusters, context: Context) -> None:
         self._count, self._seed = hparams.n_clusters, context.seed
 
-    def fit(self, X: MatrixLike) -> None:
+    def fit(self, X: Matrix) -> None:
         from kmedoids import fasterpam
 
         result = fasterpam(euclidean_distances(X), self._count, random_state=self._seed, n_cpu=1)
@@ -70,7 +70,7 @@ class DBSCAN:
     def __init__(self, hparams: Density, _: Context) -> None:
         self._eps, self._neighbours = hparams.eps, hparams.min_samples
 
-    def fit(self, X: MatrixLike) -> None:
+    def fit(self, X: Matrix) -> None:
         eps = self._eps
         if eps is None:
             distances, _ = neighbors.NearestNeighbors().fit(X).kneighbors(X, self._neighbours)

@@ -57,7 +57,7 @@ class MethodChecker:
 
     def ignores_tests(self) -> str | None:
         """The final outputs must not depend on test labels, or on earlier test samples."""
-        rng = np.rng.default_rng(0)
+        rng = np.random.default_rng(0)
         relabelled = [Part(p.x, rng.permutation(p.y), p.task) for p in self.stream.test]
         altered = [Part(p.x[..., ::-1].copy(), p.y, p.task) for p in relabelled]
         outputs, _ = self._train(self.stream, lambda last: relabelled if last else altered)
@@ -68,7 +68,7 @@ class MethodChecker:
     def ignores_test_batches(self) -> str | None:
         """A test batch holds one task's samples. A method must not infer the task from that."""
         samples = self.stream.all_tests
-        order = np.rng.default_rng(0).permutation(len(samples))
+        order = np.random.default_rng(0).permutation(len(samples))
         groups = [order[samples.task[order] == task] for task in np.unique(samples.task)]
         mixed = [samples[rows] for rows in groups]
         outputs, _ = self._train(self.stream, lambda last: mixed if last else self.stream.test)
@@ -125,7 +125,7 @@ class MethodChecker:
     ) -> tuple[list[np.ndarray], Footprint]:
         """Train, and after each experience evaluate on `tests(is_last)`. Return all outputs."""
         context, outputs = self.context, []
-        training = stream.joined(np.rng.default_rng(0)) if self.method.joint else stream
+        training = stream.joined(np.random.default_rng(0)) if self.method.joint else stream
         with repeatable(context.seed, context.device):
             strategy = self.method.build(self.parameters, context)
             for n_trained, experience in enumerate(make_benchmark(training).train_stream, 1):

@@ -55,7 +55,7 @@ def run_continual(
             trained = _now(context.device)
             if n_trained == len(stream.train) or not only_last:
                 predictions = _evaluate(strategy, benchmark, stream, n_trained, context.device)
-                rows.append(list(map(_accuracy, predictions, labels)))
+                rows.append(list(map(_accuracy, predictions, labels, strict=True)))
             train_seconds += trained - start
             test_seconds += _now(context.device) - trained
 

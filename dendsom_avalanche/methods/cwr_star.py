@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from avalanche.core import SupervisedPlugin
 from avalanche.training.plugins import CWRStarPlugin
-from torch import nn
 
+from dendsom_avalanche.networks import MaskedClassifier
 from dendsom_avalanche.registry import Method, hookimpl
 from dendsom_avalanche.strategies import GradientParameters, GradientStrategy, gradient_method
 
@@ -17,7 +17,7 @@ class CWRStar(GradientStrategy):
     def make_plugins(self) -> list[SupervisedPlugin]:
         return [CWRStarPlugin(self.model, "head")]
 
-    def make_model(self, bias: bool = False) -> nn.Module:
+    def make_model(self, bias: bool = False) -> MaskedClassifier:
         """The plugin neither resets nor keeps a bias, which would favour new classes."""
         return super().make_model(bias)
 

@@ -1,6 +1,7 @@
 """The generative classifier (van de Ven, Li and Tolias, 2021): one VAE for each class."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from pydantic import PositiveInt
@@ -45,9 +46,10 @@ class ClassDensities(nn.Module):
 
 class GenerativeClassifier(GradientStrategy):
     hparams: GenerativeClassifierParameters
+    model: Any  # `ClassDensities`, which has a mask but no head.
     stored_samples = 0
 
-    def make_model(self, bias: bool = True) -> nn.Module:
+    def make_model(self, bias: bool = True) -> Any:
         hparams, context = self.hparams, self.context
         sizes = context.sample_shape, hparams.hidden, hparams.latent
         vaes = [VAE(*sizes) for _ in range(context.outputs)]

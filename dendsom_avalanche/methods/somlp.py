@@ -73,7 +73,7 @@ class MapTraining(SupervisedPlugin):
 
     def before_forward(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         self._som.partial_fit(strategy.mb_x.flatten(1).numpy(force=True))
-        strategy.model.backbone.prototypes.copy_(torch.from_numpy(self._som.weights_))
+        strategy.model.backbone.get_buffer("prototypes").copy_(torch.from_numpy(self._som.weights_))
 
 
 class SOMLP(GradientStrategy):
@@ -85,7 +85,7 @@ class SOMLP(GradientStrategy):
         self.hparams.make_som(0).partial_fit(np.zeros((1, 1), np.float32))
         return [MapTraining(self.hparams.make_som(self.context.seed))]
 
-    def make_model(self, bias: bool = True) -> nn.Module:
+    def make_model(self, bias: bool = True) -> MaskedClassifier:
         shape, units = self.context.sample_shape, math.prod(self.hparams.map_shape)
         backbone = GatedLayer(math.prod(shape), units, self.hparams.width)
         return MaskedClassifier(backbone, shape, self.context.outputs, self.context.tasks, bias)

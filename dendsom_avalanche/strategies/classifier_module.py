@@ -130,7 +130,7 @@ class ClassifierModule(torch.nn.Module):
         return as_floats(samples).reshape(len(samples), -1)
 
     def _scores(self, samples: Any, task: int, known: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """Sorted classes and their scores, from the first of these methods that the classifier has."""
+        """Return sorted classes and their scores, by the best method that the classifier has."""
         classifier = self.classifier
         # What it learnt without a task counts in every task.
         by_task = self._takes_task and None not in getattr(classifier, "tasks_", ())

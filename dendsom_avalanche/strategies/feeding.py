@@ -135,7 +135,7 @@ class ArrayFedTemplate(SupervisedTemplate):
             super().make_eval_dataloader(**kwargs)
 
     def _with_transforms(self, group: str) -> AvalancheDataset:
-        """Our datasets have no transforms. They are not copied, since `source_of` tests identity."""
+        """Our datasets have no transforms. A copy would fail `source_of`'s test of identity."""
         dataset = self.experience.dataset
         return dataset if source_of(self.experience, dataset) else dataset.with_transforms(group)
 

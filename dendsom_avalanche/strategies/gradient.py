@@ -62,8 +62,8 @@ class GradientStrategy(ArrayFedTemplate):
         self.steps, self._random = context.steps, np.random.default_rng(context.seed)
         self._shuffler = torch.Generator().manual_seed(context.seed)
 
-    def make_model(self, bias: bool = True) -> torch.nn.Module:
-        """Return the model. It needs a `LabelMask` named `mask`, and the method `logits`."""
+    def make_model(self, bias: bool = True) -> MaskedClassifier:
+        """Return the model, by default on the backbone that `hparams.network` names."""
         context = self.context
         backbone = installed().networks[self.hparams.network].build(context)
         return MaskedClassifier(
