@@ -67,5 +67,5 @@ def check_size(path: object, size: int, limit: int, hint: str = "") -> None:
 def check_format(path: object, version: object, newest: int) -> None:
     if version not in range(1, newest + 1):
         raise InputError(
-            f"{path} has format {found}, and this version reads up to {newest}; upgrade"
+            f"{path} has format {version}, and this version reads up to {newest}; upgrade"
         )

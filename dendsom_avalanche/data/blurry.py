@@ -27,7 +27,7 @@ def blurry(
     stream = split(dataset, scenario, split_random, **split_options)
     samples = concatenate(stream.train)
     if points > len(samples):
-        raise InputError(f"cannot score {len(whole)} samples at {points} points")
+        raise InputError(f"cannot score {len(samples)} samples at {points} points")
     tasks = np.repeat(np.arange(len(stream.train)), list(map(len, stream.train)))
     times = tasks + time_random.random(len(samples)) + time_random.normal(0, blur, len(samples))
     parts = np.array_split(np.argsort(times), points)

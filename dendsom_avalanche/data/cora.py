@@ -53,7 +53,7 @@ def _read_tables(subjects: Path, words: Path) -> Papers:
             raise InputError(f"{place}: paper {paper} is not in {subjects.name}")
         papers[paper][1].append(int(number) - 1)
     if empty := [paper for paper, (_, indices) in papers.items() if not indices]:
-        raise InputError(f"{words} has no word of paper {wordless[0]}; is it cut short?")
+        raise InputError(f"{words} has no word of paper {empty[0]}; is it cut short?")
     return papers
 
 

@@ -64,7 +64,7 @@ class Dataset:
             raise InputError(f"training samples are {train}, but test samples are {test}")
         self.classes, self.train_y = np.unique(train_y, return_inverse=True)
         if unseen := np.setdiff1d(test_y, self.classes).tolist():
-            raise InputError(f"class {strangers.tolist()[0]!r} has no training samples")
+            raise InputError(f"class {unseen[0]!r} has no training samples")
         self.test_y = np.searchsorted(self.classes, test_y)
 
     @classmethod

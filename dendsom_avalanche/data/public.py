@@ -85,7 +85,7 @@ def _download_errors(name: str, folder: Path) -> Iterator[None]:
         yield
     except (OSError, RuntimeError, HTTPException) as error:
         raise InputError(
-            f"{name} is missing from {place} and could not be downloaded ({error}); "
+            f"{name} is missing from {folder} and could not be downloaded ({error}); "
             "put it there, or name its folder with --data-dir"
         ) from error
 

@@ -30,7 +30,7 @@ def regime_stream(
         groups = [samples]
     elif regime == "batch":
         if batches > len(samples):
-            raise InputError(f"cannot cut {len(pool)} samples into {batches} batches")
+            raise InputError(f"cannot cut {len(samples)} samples into {batches} batches")
         groups = [
             samples[indices]
             for indices in np.array_split(random.permutation(len(samples)), batches)

@@ -101,7 +101,7 @@ def _check_copies(dataset: Dataset, tasks: int) -> None:
     size = tasks * (dataset.train_x.nbytes + dataset.test_x.nbytes)
     if size > _MAX_BYTES:
         raise InputError(
-            f"{tasks:,} copies of the data take {size:,} bytes, beyond the limit of {MOST_BYTES:,}"
+            f"{tasks:,} copies of the data take {size:,} bytes, beyond the limit of {_MAX_BYTES:,}"
         )
 
 
@@ -110,7 +110,7 @@ def _stratified_folds(
 ) -> list[np.ndarray]:
     """Return each task's shuffled indices. The tasks get equal shares of each class."""
     if (smallest := np.unique(labels, return_counts=True)[1].min()) < tasks:
-        raise InputError(f"{tasks:,} disjoint tasks cannot share a class of {fewest:,} samples")
+        raise InputError(f"{tasks:,} disjoint tasks cannot share a class of {smallest:,} samples")
     indices = random.permutation(len(labels))
     indices = indices[labels[indices].argsort(kind="stable")]
     return [random.permutation(indices[task::tasks]) for task in range(tasks)]

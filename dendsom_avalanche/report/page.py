@@ -11,7 +11,7 @@ from dendsom_avalanche.report.cells import PUBLISHED_COLUMNS, cells, legend
 from dendsom_avalanche.report.drawing import as_bytes
 from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section
 from dendsom_avalanche.report.overview import contents, overview, short_title
-from dendsom_avalanche.report.published import draw_table
+from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.rows import defaults_mark, short_label
 from dendsom_avalanche.report.tables import Table, make_tables
 
@@ -68,7 +68,7 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
             files[name] = as_bytes(draw_table(table), "png")
             sections.append(_FIGURE.format(name))
     downloads = {
-        f"leaderboard.{form}": FORMATS[suffix](tables) for suffix in ("csv", "json", "tex")
+        f"leaderboard.{suffix}": FORMATS[suffix](tables) for suffix in ("csv", "json", "tex")
     }
     parts = [
         MARK,

@@ -141,6 +141,8 @@ def make_row(records: list[Record], label: str) -> Row:
 def _machine(record: Record) -> str:
     """The hardware and thread count. Times are comparable only if these are equal."""
     machine, threads = record.machine, record.run.threads
-    model = f"{facts.get('processor', 'unknown')} ({facts.get('architecture', 'unknown model')})"
+    model = (
+        f"{machine.get('processor', 'unknown')} ({machine.get('architecture', 'unknown model')})"
+    )
     parts = machine.get("gpu"), model, "one thread" if threads == 1 else f"{threads} threads"
     return ", ".join(filter(None, parts))

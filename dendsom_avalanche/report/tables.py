@@ -67,7 +67,8 @@ def _table_order(table: Table) -> tuple[str, int, str, int, str]:
 def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
     """Make one setting's tables. `records` has one list for each row."""
     setting = records[0][0].run.setting
-    rows = list(map(make_row, records, labels([seeds[-1].run.entry for seeds in records])))
+    names = labels([seeds[-1].run.entry for seeds in records])
+    rows = list(map(make_row, records, names, strict=True))
     remarks = list(dict.fromkeys(remark for seeds in records for remark in seeds[-1].run.remarks))
     return [
         Table(

@@ -42,7 +42,7 @@ def assign_columns(source: str, header: list[str], options: ReadOptions) -> Colu
     if duplicates := [
         name for name, count in Counter(header).items() if count > 1 and name.strip()
     ]:
-        raise InputError(f"{source} has more than one column named {twins[0]!r}")
+        raise InputError(f"{source} has more than one column named {duplicates[0]!r}")
     others = [index for index, name in enumerate(names) if index != label and name not in ignored]
     split = next((index for index in others if names[index] == "split"), None)
     # A second column with a name such as "target" is probably the label in another encoding.
@@ -52,7 +52,9 @@ def assign_columns(source: str, header: list[str], options: ReadOptions) -> Colu
     features = [index for index in others if index != split and index not in unused]
     if not features:
         raise InputError(f"{source} has no columns of features")
-    left_out = [header[index].strip() or f"the unnamed column {at + 1}" for index in sorted(unused)]
+    left_out = [
+        header[index].strip() or f"the unnamed column {index + 1}" for index in sorted(unused)
+    ]
     remarks = [f"Not taken as features: {', '.join(left_out)}."] if unused else []
     return Columns(label, split, features, remarks)
 
@@ -62,7 +64,7 @@ def _label_column(source: str, header: list[str], options: ReadOptions) -> int:
     if len(candidates) > 1:
         listed = " and ".join(repr(header[index]) for index in candidates)
         raise InputError(
-            f"{source} has the columns {rivals}; choose with --label-column, and drop the other "
+            f"{source} has the columns {listed}; choose with --label-column, and drop the other "
             "with --ignore-column"
         )
     if candidates:

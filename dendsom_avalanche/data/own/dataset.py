@@ -85,7 +85,7 @@ def _make_dataset(raw: RawData, options: ReadOptions) -> Dataset:
         train = ~test
         if duplicates := np.count_nonzero(groups != np.arange(len(y))):
             remarks.append(
-                f"{repeats:,} samples repeat others, and stay on their side of the split."
+                f"{duplicates:,} samples repeat others, and stay on their side of the split."
             )
     else:
         if not test.any():
@@ -95,7 +95,7 @@ def _make_dataset(raw: RawData, options: ReadOptions) -> Dataset:
             remarks.append(f"Its {validation.sum():,} validation samples are not used.")
         if duplicates := np.count_nonzero(np.isin(groups[test], groups[train])):
             remarks.append(
-                f"{repeats:,} of its {test.sum():,} test samples repeat training samples."
+                f"{duplicates:,} of its {test.sum():,} test samples repeat training samples."
             )
     if options.scale == "none":
         preprocessing = _without_scaling(raw, x, preprocessing)
@@ -127,7 +127,7 @@ def _without_scaling(raw: RawData, x: np.ndarray, preprocessing: Preprocessing) 
     if x.dtype == np.uint16 and raw.max_pixel:  # Divide by white, as uint8 is by 255.
         return preprocessing._replace(offset=np.array(0.0), scale=np.array(float(raw.max_pixel)))
     if (largest := max(float(x.max()), -float(x.min()))) > _MAX_UNSCALED:
-        raise InputError(f"its values reach {most:g}, which is too large with --scale none")
+        raise InputError(f"its values reach {largest:g}, which is too large with --scale none")
     return preprocessing
 
 

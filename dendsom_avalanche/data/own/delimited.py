@@ -151,7 +151,7 @@ def _read_body(path: Path, data: bytes, separator: str, header: Header) -> Table
     if bad_rows:
         row, actual = min(bad_rows)
         reference = "the header" if header.has_names else f"row {header.first_sample}"
-        raise InputError(f"{path}, row {row}: {found} cells, where {reference} has {width}")
+        raise InputError(f"{path}, row {row}: {actual} cells, where {reference} has {width}")
     if len(parts) == 1:
         return parts[0]
     rows = np.concatenate([part.rows for part in parts])
@@ -171,4 +171,4 @@ def _check_quotes(table: Table, data: bytes) -> None:
             quoted = '"' + column[index].as_py().replace('"', '""') + '"'
             position = data.find(quoted.encode(), position)
             if position < 0:
-                raise InputError(f"{table.place(at)}: a quotation mark is not closed")
+                raise InputError(f"{table.place(index)}: a quotation mark is not closed")

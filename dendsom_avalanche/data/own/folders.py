@@ -36,7 +36,7 @@ def read_images(root: Path, options: ReadOptions) -> RawData:
     elif any(map(_has_splits, _subfolders(root))):
         classes = list(_below_groups(root, skipped))
         if any(folder.label != folder.path.parent.name for folder in classes):
-            remarks.append(f"Its {len(_folders(root))} top folders are pooled, split by split.")
+            remarks.append(f"Its {len(_subfolders(root))} top folders are pooled, split by split.")
     else:
         classes = list(_classes_in(root, TRAIN, skipped))
     files: list[Path] = []
@@ -59,7 +59,9 @@ def read_images(root: Path, options: ReadOptions) -> RawData:
     raw.remarks += remarks
     if skipped:
         kinds = sorted({"folders" if p.is_dir() else p.suffix or "no suffix" for p in skipped})
-        raw.remarks.append(f"Other entries are left out: {len(others):,} ({', '.join(kinds[:5])}).")
+        raw.remarks.append(
+            f"Other entries are left out: {len(skipped):,} ({', '.join(kinds[:5])})."
+        )
     return raw
 
 

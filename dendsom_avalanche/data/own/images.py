@@ -45,7 +45,7 @@ def stack_images(
             images, first_name = np.zeros((count, *image.shape[1:]), image.dtype), file.name
         if image.shape[2:] != images.shape[2:]:
             raise InputError(
-                f"{picture.name} is {_size(image)}, but {first} is {_size(images)}; "
+                f"{file.name} is {_resolution(image)}, but {first_name} is {_resolution(images)}; "
                 "use --image-size to bring all to one size"
             )
         if (image.shape[1], image.dtype) != (images.shape[1], images.dtype):
@@ -55,7 +55,7 @@ def stack_images(
     raw = RawData(images, labels, max_pixel=np.iinfo(images.dtype).max)
     if not side and images[0, 0].size > _LARGE_PIXELS:
         raw.remarks.append(
-            f"Its images are {_size(images)}. With --image-size, runs are far faster and smaller."
+            f"Its images are {_resolution(images)}. With --image-size, runs are far faster and smaller."
         )
     return raw
 
@@ -83,7 +83,7 @@ def _read(file: ImageFile, side: int | None) -> np.ndarray:
             image = _convert_mode(stored)
             pixels = np.asarray(ImageOps.fit(image, (side, side)) if side else image)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{picture.name} cannot be read as an image ({error})") from error
+        raise InputError(f"{file.name} cannot be read as an image ({error})") from error
     if pixels.dtype != np.uint8:
         return pixels[None].clip(0, 65535).round().astype(np.uint16)
     if pixels.ndim == 2:

@@ -26,7 +26,7 @@ def encode_labels(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     ):
         sample = np.isin(labels.indices, non_integers).argmax()
         text = texts[labels.indices[sample]]
-        raise InputError(f"the label of sample {sample + 1} is missing: {spelt!r}")
+        raise InputError(f"the label of sample {sample + 1} is missing: {text!r}")
     values = None if non_integers else _as_integers(texts)
     if values is None:
         _check_spellings(texts)
@@ -56,6 +56,6 @@ def _check_spellings(texts: list[str]) -> None:
         key = normalize("NFKC", text).casefold().rstrip(".") if len(text) > 1 else f" {text}"
         if (other := spellings.setdefault(key, text)) != text:
             raise InputError(
-                f"the labels {twin!r} and {text!r} may be one class; spell them alike, or "
+                f"the labels {other!r} and {text!r} may be one class; spell them alike, or "
                 "rename one"
             )

@@ -45,14 +45,14 @@ def check_leaks(x: np.ndarray, y: np.ndarray, splits: np.ndarray, names: list[st
         by_class = x[class_examples, index]
         if len(np.unique(by_class)) == len(class_examples) and (x[:, index] == by_class[y]).all():
             raise InputError(
-                f"the column {names[at]!r} has one value for each class, and so is the label "
+                f"the column {names[index]!r} has one value for each class, and so is the label "
                 "again; drop it with --ignore-column"
             )
     for index in np.flatnonzero(_is_monotonic(probe_x)) if is_sorted else ():
         column = x[rows, index].astype(np.float64)
         if _is_monotonic(column) and np.count_nonzero(np.diff(column)) >= _MIN_ROWS:
             raise InputError(
-                f"the column {names[at]!r} is in order, as the classes are, so it gives them away; "
+                f"the column {names[index]!r} is in order, as the classes are, so it gives them away; "
                 "drop it with --ignore-column, or shuffle the rows if it is a real feature"
             )
 

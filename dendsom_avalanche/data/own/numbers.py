@@ -44,10 +44,10 @@ def has_decimal_commas(
                 last = max(".,", key=cell.rfind)
                 return (last == ",") == (cell.count(last) == 1)  # A repeated mark is not decimal.
             if not first_ambiguous and (index := pc.index(ambiguous, True).as_py()) >= 0:
-                first_ambiguous = f"{place(at)}: {column[at].as_py().strip()!r}"
+                first_ambiguous = f"{place(index)}: {column[index].as_py().strip()!r}"
     if first_ambiguous:
         raise InputError(
-            f"{doubtful} may have decimals or thousands, and no other number tells; save it with "
+            f"{first_ambiguous} may have decimals or thousands, and no other number tells; save it with "
             "commas between cells, decimal points and no thousands separators"
         )
     return False
@@ -78,7 +78,7 @@ def _parse_formatted(cells: pa.Array) -> np.ndarray:
     for pattern, replacement in _REWRITES.items():
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     separator = f"[,{_SPACES_AND_APOSTROPHES}]"
-    grouped = rf"^[+-]?[1-9][0-9]{{0,2}}({between}[0-9]{{2,3}})*{between}[0-9]{{3}}(\.[0-9]*)?$"
+    grouped = rf"^[+-]?[1-9][0-9]{{0,2}}({separator}[0-9]{{2,3}})*{separator}[0-9]{{3}}(\.[0-9]*)?$"
     ungrouped = pc.replace_substring_regex(cells, separator, "")
     cells = pc.if_else(pc.match_substring_regex(cells, grouped), ungrouped, cells)
     valid = pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, "nan")

@@ -30,7 +30,9 @@ def concatenate_shards(shards: list[Shard]) -> RawData:
         layouts = _layout(arrays[number]), _layout(arrays[0])
         if sorted(names) != sorted(expected) or layouts[0] != layouts[1]:
             difference = sorted(set(names) ^ set(expected))[:5] or layouts
-            raise InputError(f"the features of {source} and {parts[0].source} differ: {odd}")
+            raise InputError(
+                f"the features of {source} and {shards[0].source} differ: {difference}"
+            )
         if names != expected:
             arrays[number] = raw.x[:, np.argsort(names)[np.argsort(np.argsort(expected))]]
     starts = np.cumsum([0] + [len(shard.raw.labels.values) for shard in shards])

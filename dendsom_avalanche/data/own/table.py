@@ -99,7 +99,7 @@ def _encode_column(table: Table, index: int, role: str) -> Labels:
     """A column's distinct values as text, and which of them each row has."""
     column = table.cells[index].combine_chunks()
     if pa.types.is_nested(column.type):
-        raise InputError(f"{table.place(0)}: the {what} is {column[0].as_py()!r}, not one value")
+        raise InputError(f"{table.place(0)}: the {role} is {column[0].as_py()!r}, not one value")
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     encoded = column.dictionary_encode(null_encoding="encode")
@@ -110,7 +110,7 @@ def _encode_column(table: Table, index: int, role: str) -> Labels:
         raise InputError(f"{place}: the {role} is missing")
     if 2 * len(texts) > len(indices) > 1000:  # Fail before NumPy pads each to the longest.
         raise InputError(
-            f"{table.source}: {len(indices):,} samples have {len(texts):,} {what}s, such as "
+            f"{table.source}: {len(indices):,} samples have {len(texts):,} {role}s, such as "
             f"{texts[0][:40]!r}; choose another column"
         )
     return Labels(np.array(texts), indices)
@@ -138,7 +138,9 @@ def _read_features(
         block = _read_numbers(table, column, names[index], commas)
         blocks.append(block.T)
         elements = range(block.shape[1])
-        feature_names += [f"{names[at]}[{i}]" for i in elements] if elements[1:] else [names[index]]
+        feature_names += (
+            [f"{names[index]}[{i}]" for i in elements] if elements[1:] else [names[index]]
+        )
     return RawData(np.concatenate(blocks).T, labels, columns=feature_names)
 
 
@@ -149,7 +151,7 @@ def _read_numbers(
 
     def error(index: int, cause: str) -> InputError:
         return InputError(
-            f"{table.place(at)}, column {name!r}: {fault}; mend it, or use --ignore-column"
+            f"{table.place(index)}, column {name!r}: {cause}; mend it, or use --ignore-column"
         )
 
     if column.null_count:
@@ -176,7 +178,7 @@ def _read_numbers(
         if not cell.strip():
             raise error(index, "the value is missing")
         hint = " with a decimal comma" if decimal_commas else ""
-        raise error(index, f"{cell[:40]!r} is not a finite number{spelling}")
+        raise error(index, f"{cell[:40]!r} is not a finite number{hint}")
     return block
 
 
@@ -195,10 +197,10 @@ def _read_images(
     image_columns = [index for index in names if _image_bytes(table.cells[index]) is not None]
     if len(image_columns) > 1:
         listed = " and ".join(repr(names[index]) for index in image_columns)
-        raise InputError(f"{table.source} has images in {both}; keep one, with --ignore-column")
+        raise InputError(f"{table.source} has images in {listed}; keep one, with --ignore-column")
     contents = _image_bytes(table.cells[image_columns[0]])
     if (index := first_true(contents.is_null())) is not None:
-        raise InputError(f"{table.place(at)}: the image is missing, or only its path is there")
+        raise InputError(f"{table.place(index)}: the image is missing, or only its path is there")
     files = (ImageFile(table.place(i), io.BytesIO(cell.as_py())) for i, cell in enumerate(contents))
     raw = stack_images(table.source, files, labels, options.image_size)
     if others := [name for index, name in names.items() if index not in image_columns]:

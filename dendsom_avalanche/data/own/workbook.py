@@ -44,10 +44,9 @@ def _read_sheets(path: Path, options: ReadOptions) -> dict[str, tuple[Table, Hea
                 check_bytes(path, sum(member.file_size for member in archive.infolist()))
         with CalamineWorkbook.from_path(path) as book:
             sheets = {
-                info.name: _read_sheet(f"{path}, sheet {about.name!r}", book, info.name, options)
+                info.name: _read_sheet(f"{path}, sheet {info.name!r}", book, info.name, options)
                 for info in book.sheets_metadata
-                if (info.typ, info.visible_entries)
-                == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+                if (info.typ, info.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
             }
     except (BadZipFile, CalamineError) as error:
         raise InputError(f"{path} cannot be read as a workbook ({error})") from error

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from dendsom_avalanche.report.cells import COLUMNS
 from dendsom_avalanche.report.drawing import line_style
 from dendsom_avalanche.report.study.claims import constant, dynamic
-from dendsom_avalanche.report.study.summary import over_all_seeds
+from dendsom_avalanche.report.study.summary import DIRECTION, over_all_seeds
 
 
 def draw_curves(rows: pd.DataFrame, measures: list[str], path: Path) -> None:
@@ -27,7 +27,7 @@ def draw_curves(rows: pd.DataFrame, measures: list[str], path: Path) -> None:
             for ax, measure in zip(column, measures, strict=True):
                 ax.plot(line["gain"], line[measure], **line_style(law, per_unit))
     for ax, measure in zip(axes[:, 0], measures, strict=True):
-        ax.set_ylabel(f"{COLUMNS[measure][0]} {'↑' if BETTER[measure] > 0 else '↓'}")
+        ax.set_ylabel(f"{COLUMNS[measure][0]} {'↑' if DIRECTION[measure] > 0 else '↓'}")
     figure.suptitle(f"{rows['regime'].iloc[0].capitalize()} regime, window {window}")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=90)

@@ -75,7 +75,7 @@ def _comparison(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
 
 def _mean_and_sd(row: pd.Series, measure: str) -> str:
     mean, sd = row[measure], row[f"{measure}_sd"]
-    return "-" if math.isnan(mean) else f"{COLUMNS[measure][1](mean)} ({round(spread, 9):.2g})"
+    return "-" if math.isnan(mean) else f"{COLUMNS[measure][1](mean)} ({round(sd, 9):.2g})"
 
 
 def _claims(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
@@ -90,7 +90,7 @@ def _claims(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
             yield (
                 "For each measure, each side's best setting on the even seeds is judged on the odd "
                 "ones. Positive means that the first is better; ± gives a 95% interval, and ✓ or ✗ "
-                f"marks one that excludes 0. Of {len(found)}: {better} better, {worse} worse."
+                f"marks one that excludes 0. Of {len(defined)}: {better} better, {worse} worse."
             )
             body = [[str(method), *map(_interval, row)] for method, row in improvements.items()]
             yield markdown_table([["Network", *_titles(measures)], *body], 0)
@@ -107,7 +107,7 @@ def _interval(improvement: Improvement | None) -> str:
         if improvement.size > 0
         else " ✗"
     )
-    return f"{gain.size:+z.{digits}f} ± {gain.margin:.{digits}f}{mark}"
+    return f"{improvement.size:+z.{digits}f} ± {improvement.margin:.{digits}f}{mark}"
 
 
 def _wins(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:

@@ -81,11 +81,11 @@ def _check_complete(runs: pd.DataFrame) -> None:
     if (groups.size() != groups["seed"].nunique()).any():
         raise InputError("the records mix versions of a method")
     if incomplete := (groups.size() < groups["planned"].max()).sum():
-        raise InputError(f"{short:,} configurations lack some of their seeds; run the suite again")
-    if groups.size().min() < _MIN_SEEDS:
         raise InputError(
-            f"a study needs at least {_FEWEST_SEEDS} seeds: two to choose, two to judge"
+            f"{incomplete:,} configurations lack some of their seeds; run the suite again"
         )
+    if groups.size().min() < _MIN_SEEDS:
+        raise InputError(f"a study needs at least {_MIN_SEEDS} seeds: two to choose, two to judge")
 
 
 def write_summary(summary: pd.DataFrame, path: Path) -> None:
