@@ -1,7 +1,7 @@
 """The numerical back ends, behind one interface. They take and return arrays."""
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +29,6 @@ __all__ = [
     "restore_network",
     "training_together",
 ]
-
-Model = TypeVar("Model", Maps, Network)
 
 
 def create_maps(weights: np.ndarray, layout: Layout, device: str) -> Maps:

@@ -56,7 +56,7 @@ def resolve_device(device: str) -> str:
     """Return "cpu" or "cuda" for a `device` parameter, which may also be "auto"."""
     gpu_error = None if device == "cpu" else why_no_gpu()
     if gpu_error and device == "auto" and not why_no_cupy():  # A GPU exists but is unusable.
-        warnings.warn(f"Using the CPU: {reason}.", RuntimeWarning, stacklevel=1)
+        warnings.warn(f"Using the CPU: {gpu_error}.", RuntimeWarning, stacklevel=1)
     return choose_device(device, gpu_error)
 
 
@@ -65,7 +65,7 @@ def choose_device(device: str, gpu_error: str | None) -> str:
     if device not in DEVICES:
         raise unknown("device", device, DEVICES)
     if device == "cuda" and gpu_error:
-        raise InputError(f"cannot use the device 'cuda': {reason}; or choose 'cpu' or 'auto'")
+        raise InputError(f"cannot use the device 'cuda': {gpu_error}; or choose 'cpu' or 'auto'")
     return "cpu" if device == "cpu" or gpu_error else "cuda"
 
 
