@@ -1,8 +1,9 @@
-"""From a user's samples to those that methods get. Datasets fit it, and saved models keep it."""
+"""Feature selection and scaling of a user's samples. Datasets fit it, and saved models keep it."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from dendsom_avalanche.errors import InputError
@@ -16,11 +17,11 @@ class Preprocessing(NamedTuple):
     Attributes
     ----------
     shape : tuple of int
-        The shape of a sample as the user has it, with an image's channels first.
+        The shape of a sample before selection, with an image's channels first.
     columns : list of str
         The names of a table's feature columns, or empty.
     kept : ndarray of int or None
-        The features that are used, if not all.
+        The indices of the selected features. None selects all.
     offset, scale : ndarray or None
         One number for images, and one for each kept feature for rows. None leaves values unscaled.
     limits : (ndarray, ndarray) or None
@@ -34,12 +35,33 @@ class Preprocessing(NamedTuple):
     scale: np.ndarray | None = None
     limits: tuple[np.ndarray, np.ndarray] | None = None
 
-    def transform(self, samples: Any) -> np.ndarray:
-        """Take an array, a sparse matrix, or a DataFrame, whose columns are found by name."""
-        return self.scaled(self._features(samples))
+    def transform(self, samples: ArrayLike) -> np.ndarray:
+        """Select and scale the features of raw samples.
+
+        Parameters
+        ----------
+        samples : {array-like, sparse matrix, DataFrame} of shape (n_samples, ...)
+            The raw samples. A DataFrame's columns are matched by name, ignoring case.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, ...)
+        """
+        return self.scaled(self._select_features(samples))
 
     def scaled(self, x: np.ndarray) -> np.ndarray:
-        """Scale samples whose features are already selected."""
+        """Scale samples whose features are already selected.
+
+        Parameters
+        ----------
+        x : ndarray of shape (n_samples, ...)
+            The selected features.
+
+        Returns
+        -------
+        ndarray of the shape of x
+            float32, or x itself if there is no scaling.
+        """
         if self.offset is None or self.scale is None:
             return x
         scaled = np.empty(x.shape, np.float32)
@@ -52,9 +74,9 @@ class Preprocessing(NamedTuple):
             scaled[start : start + step] = block
         return scaled
 
-    def _features(self, samples: Any) -> np.ndarray:
+    def _select_features(self, samples: Any) -> np.ndarray:
         if self.columns and hasattr(samples, "columns"):
-            return self._by_name(samples)
+            return self._select_by_name(samples)
         if np.ma.is_masked(samples):
             raise InputError("X has masked values, which would be read as data; fill or drop them")
         x = samples.toarray() if sparse.issparse(samples) else np.asarray(samples)
@@ -67,14 +89,14 @@ class Preprocessing(NamedTuple):
         x = x.reshape(len(x), *self.shape)
         return x if self.kept is None else x[:, self.kept]
 
-    def _by_name(self, frame: Any) -> np.ndarray:
-        given = {str(name).strip().casefold(): name for name in frame.columns}
-        wanted = self.columns if self.kept is None else [self.columns[i] for i in self.kept]
-        keys = [name.casefold() for name in wanted]
+    def _select_by_name(self, frame: Any) -> np.ndarray:
+        available = {str(name).strip().casefold(): name for name in frame.columns}
+        required = self.columns if self.kept is None else [self.columns[i] for i in self.kept]
+        keys = [name.casefold() for name in required]
         # The elements of a column of lists are named as in "embedding[0]".
-        sources = dict.fromkeys(key if key in given else key.rpartition("[")[0] for key in keys)
-        if not all(source in given for source in sources):
-            missing = next(name for name in wanted if name.casefold() not in given)
+        sources = dict.fromkeys(key if key in available else key.rpartition("[")[0] for key in keys)
+        if not all(source in available for source in sources):
+            missing = next(name for name in required if name.casefold() not in available)
             raise InputError(f"X has no column {missing!r}")
-        columns = (frame[given[source]].to_numpy() for source in sources)
+        columns = (frame[available[source]].to_numpy() for source in sources)
         return np.column_stack([np.array(c.tolist()) if c.dtype == object else c for c in columns])

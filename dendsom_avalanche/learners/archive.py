@@ -11,21 +11,22 @@ from scipy import sparse
 from dendsom_avalanche.errors import InputError, one_line
 from dendsom_avalanche.files import check_format, check_size, open_npz
 from dendsom_avalanche.kernels.devices import is_on_gpu, to_host
+from dendsom_avalanche.learners.type_aliases import State
 
 FORMAT = 2
-MOST_BYTES = 1 << 34
+MAX_BYTES = 1 << 34
 
 
-def is_savable(model: Any) -> bool:
-    """Whether it is one of this package's learners. A subclass could not be loaded."""
+def is_savable(model: object) -> bool:
+    """Return whether the model's class is from this package. Subclasses cannot be loaded."""
     return type(model).__module__.startswith(f"{__package__}.")
 
 
-def dump(model: Any, file: BinaryIO) -> None:
+def dump(model: object, file: BinaryIO) -> None:
     arrays: dict[str, Any] = {}
 
     def encode(value: Any) -> Any:
-        """What JSON lacks becomes an object with one key, which names its kind."""
+        """Encode a type that JSON lacks as an object whose only key names the type."""
         if value is None or type(value) in (bool, int, float, str):
             return value
         if isinstance(value, list):
@@ -41,8 +42,8 @@ def dump(model: Any, file: BinaryIO) -> None:
         if sparse.issparse(value):
             rows = value.tocsr()
             return {"csr": encode([rows.data, rows.indices, rows.indptr, rows.shape])}
-        if hasattr(value, "_saved"):
-            return {"learner": encode(value._saved())}
+        if hasattr(value, "_serialize"):
+            return {"learner": encode(value._serialize())}
         if not (hasattr(value, "__array__") or is_on_gpu(value)):
             raise InputError(f"a model that holds {value!r} cannot be saved")
         array = np.asarray(to_host(value))
@@ -52,12 +53,13 @@ def dump(model: Any, file: BinaryIO) -> None:
         return {"array": name}
 
     tree = json.dumps(encode(model)).encode()
-    check_size("the model", sum(array.nbytes for array in arrays.values()), MOST_BYTES)
+    check_size("the model", sum(array.nbytes for array in arrays.values()), MAX_BYTES)
     np.savez(file, dendsom_model=FORMAT, tree=np.frombuffer(tree, np.uint8), **arrays)
 
 
-def read(path: Path | BinaryIO, make_learner: Callable[[Any], Any]) -> Any:
-    with open_npz(path, MOST_BYTES) as arrays:
+def read[T](path: Path | BinaryIO, make_learner: Callable[[State], T]) -> T:
+    """Decode a saved model. `make_learner` rebuilds each estimator, the innermost first."""
+    with open_npz(path, MAX_BYTES) as arrays:
         if "dendsom_model" not in arrays:
             raise InputError(f"{path} is not a saved model: it names no format")
         check_format(path, arrays["dendsom_model"].item(), FORMAT)
@@ -70,16 +72,16 @@ def read(path: Path | BinaryIO, make_learner: Callable[[Any], Any]) -> Any:
         try:
             return json.loads(arrays["tree"].tobytes(), object_hook=decode)
         except (LookupError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is not a whole saved model ({one_line(error)})") from error
+            raise InputError(f"{path} is not a valid saved model ({one_line(error)})") from error
 
 
-def _generator(state: tuple[Any, ...]) -> np.random.RandomState:
+def _decode_random_state(state: tuple[Any, ...]) -> np.random.RandomState:
     generator = np.random.RandomState()
     generator.set_state(state)
     return generator
 
 
-def _matrix(parts: list[Any]) -> Any:
+def _decode_csr(parts: list[Any]) -> sparse.csr_array:
     matrix = sparse.csr_array(tuple(parts[:3]), shape=parts[3])
     matrix.check_format(full_check=True)
     return matrix
@@ -90,6 +92,6 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     "dict": dict,
     "scalar": lambda array: array[()],
     "objects": lambda values: np.array(values, object),
-    "random": _generator,
-    "csr": _matrix,
+    "random": _decode_random_state,
+    "csr": _decode_csr,
 }

@@ -1,8 +1,7 @@
 """The three networks of Fernández-Rodríguez et al. (2023), with dynamic learning rates."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
@@ -11,34 +10,68 @@ from dendsom_avalanche.kernels.interface import Growth, NetworkLayout
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.dynamic_learner import DynamicLearner
 from dendsom_avalanche.learners.samples import check_init
+from dendsom_avalanche.learners.type_aliases import Matrix, Seed, Size2D
 
 
 class DynamicCompetitive(DynamicLearner):
-    """Each sample pulls its nearest unit, at a rate that follows the recent errors.
+    """Competitive learning with a learning rate that depends on the recent errors [1]_.
 
-    An error is a sample's distance from its winner, and c is the median of the latest ones. Input
-    is any array or a sparse matrix. uint8 is read as pixels over 255.
+    Each sample moves its nearest unit (the winner) towards it. Its quantization error is its
+    distance from the winner, and c is the median of the latest errors. Input is any array or a
+    sparse matrix. uint8 input is divided by 255.
 
     Parameters
     ----------
-    n_units : the number of prototypes.
-    law : the rate is K c ("linear"), K c^2 ("quadratic"), K / c ("inverse") or K ("constant").
-        Under "classic" it falls from `max_rate` for half the horizon, and then is `min_rate`.
-    gain : K. By default, whatever gives `typical_rate` on data of this scale; see `gain_`.
-    typical_rate : the rate at an error as large as the spread of the warm-up samples.
-    window : how many errors the median covers.
-    per_unit : whether each unit has a window of its own.
-    min_rate, max_rate : limits of the rate; by default 0 and 1, or 0.01 and 0.4 for "classic".
-    horizon : the stream's length, for "classic". `fit` infers it; `partial_fit` needs it.
-    warm_up : the first weights, the default gain and the origin come from this many samples.
-        Until they have all come they are kept, and each call learns them again from the start.
-        If most repeat the sample before, only the others count.
-    shuffle : whether `fit` takes the samples in a random order. `partial_fit` never does.
-    epochs : the passes of `fit`; by default enough for 200 steps a unit, or one with a `horizon`.
-    init : starting weights in the shape of `weights_`; by default, means of warm-up samples.
-    random_state : seeds the default starting weights and the order in `fit`.
-    device : "cpu", "cuda" or "auto". A trained model moves when this is changed.
-    n_jobs : threads for prediction; by default all. The result does not depend on it.
+    n_units : int, default=25
+        The number of prototypes.
+    law : {"linear", "quadratic", "inverse", "constant", "classic"}, default="linear"
+        The learning rate is K c, K c^2, K / c or K. Under "classic" it falls linearly from
+        `max_rate` for half of the horizon, and then is `min_rate`.
+    gain : float, default=None
+        K. None derives it from `typical_rate` and the scale of the data.
+    typical_rate : float, default=0.1
+        With the default gain, the learning rate when c equals the root mean square distance of
+        the warm-up samples from their mean.
+    window : int, default=50
+        The number of errors that the median covers.
+    per_unit : bool, default=True
+        Whether each unit has its own window of errors.
+    min_rate, max_rate : float, default=None
+        The bounds of the learning rate. None means 0 and 1, or 0.01 and 0.4 for "classic".
+    horizon : int, default=None
+        The length of the stream, for "classic". `fit` infers it, and `partial_fit` needs it.
+    warm_up : int, default=256
+        The number of samples that determine the initial weights, the default gain and the
+        centring. Until all have arrived they are buffered, and each call retrains on them. If
+        half of them repeat the previous sample, repeats are not counted.
+    shuffle : bool, default=True
+        Whether `fit` shuffles the samples. `partial_fit` never does.
+    epochs : int, default=None
+        The passes that `fit` makes. None means enough for 200 steps per unit, or one if
+        `horizon` is given.
+    init : array-like of shape (n_units, n_features), default=None
+        The initial weights. None means bootstrap means of the warm-up samples.
+    random_state : int, RandomState or None, default=None
+        Seeds the default initial weights and the shuffling.
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where to compute. A fitted model moves when this is changed.
+    n_jobs : int, default=None
+        The threads for prediction. None means all cores. The result does not depend on it.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_units, n_features)
+        A copy of the prototypes.
+    gain_ : float
+        The gain in use.
+    n_samples_seen_ : int
+        The number of training steps so far.
+    n_features_in_ : int
+        The number of values in a sample.
+
+    References
+    ----------
+    .. [1] Fernández-Rodríguez et al., Integrated Computer-Aided Engineering 30, 2023.
 
     Examples
     --------
@@ -46,8 +79,6 @@ class DynamicCompetitive(DynamicLearner):
     >>> model.trace([[4.0], [0.0]]).rates.tolist()  # The errors are 4 and then 2.
     [0.5, 0.375]
     """
-
-    n_units: int
 
     def __init__(
         self,
@@ -64,30 +95,65 @@ class DynamicCompetitive(DynamicLearner):
         warm_up: int = 256,
         shuffle: bool = True,
         epochs: int | None = None,
-        init: Any = None,
-        random_state: Any = None,
+        init: ArrayLike | None = None,
+        random_state: Seed = None,
         device: str = "cpu",
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.n_units = n_units
+        self.law = law
+        self.gain = gain
+        self.typical_rate = typical_rate
+        self.window = window
+        self.per_unit = per_unit
+        self.min_rate = min_rate
+        self.max_rate = max_rate
+        self.horizon = horizon
+        self.warm_up = warm_up
+        self.shuffle = shuffle
+        self.epochs = epochs
+        self.init = init
+        self.random_state = random_state
+        self.device = device
+        self.n_jobs = n_jobs
 
     def _map_shape(self) -> tuple[int, int]:
-        return 1, parameters.whole("n_units", self.n_units)
+        return 1, parameters.integer("n_units", self.n_units)
 
 
 class DynamicSOM(DynamicLearner):
-    """A self-organising map whose radius shrinks and grows with its dynamic rate.
+    """A self-organising map whose radius is proportional to its dynamic learning rate [1]_.
 
-    At `max_rate` the radius is (rows + columns) / 8. The parameters are those of
-    `DynamicCompetitive`, with `map_shape` for `n_units`. Units count row by row.
+    At `max_rate` the radius is (rows + columns) / 8. Besides `map_shape`, it takes all parameters
+    of `DynamicCompetitive` but `n_units`, with the same defaults.
+
+    Parameters
+    ----------
+    map_shape : int or (int, int), default=(5, 5)
+        The rows and columns of the map. Units are numbered row by row.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_units, n_features)
+        A copy of the prototypes.
+    positions_ : ndarray of shape (n_units, 2)
+        The row and column of each unit.
+    gain_ : float
+        The gain in use.
+    n_samples_seen_ : int
+        The number of training steps so far.
+    n_features_in_ : int
+        The number of values in a sample.
+
+    References
+    ----------
+    .. [1] Fernández-Rodríguez et al., Integrated Computer-Aided Engineering 30, 2023.
     """
-
-    map_shape: Any
 
     def __init__(
         self,
         *,
-        map_shape: int | tuple[int, int] = (5, 5),
+        map_shape: Size2D = (5, 5),
         law: str = "linear",
         gain: float | None = None,
         typical_rate: float = 0.1,
@@ -99,12 +165,27 @@ class DynamicSOM(DynamicLearner):
         warm_up: int = 256,
         shuffle: bool = True,
         epochs: int | None = None,
-        init: Any = None,
-        random_state: Any = None,
+        init: ArrayLike | None = None,
+        random_state: Seed = None,
         device: str = "cpu",
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.map_shape = map_shape
+        self.law = law
+        self.gain = gain
+        self.typical_rate = typical_rate
+        self.window = window
+        self.per_unit = per_unit
+        self.min_rate = min_rate
+        self.max_rate = max_rate
+        self.horizon = horizon
+        self.warm_up = warm_up
+        self.shuffle = shuffle
+        self.epochs = epochs
+        self.init = init
+        self.random_state = random_state
+        self.device = device
+        self.n_jobs = n_jobs
 
     @property
     def positions_(self) -> np.ndarray:
@@ -112,7 +193,17 @@ class DynamicSOM(DynamicLearner):
         return np.indices(self.layout_.map_shape).reshape(2, -1).T
 
     def are_neighbours(self, units: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Whether units lie side by side on the grid. Diagonals do not count."""
+        """Return whether units are adjacent on the grid. Diagonals do not count.
+
+        Parameters
+        ----------
+        units, others : ndarray of int
+            Unit indices, which are broadcast against each other.
+
+        Returns
+        -------
+        ndarray of bool
+        """
         check_is_fitted(self)
         positions = self.positions_
         return abs(positions[units] - positions[others]).sum(axis=-1) == 1
@@ -125,27 +216,47 @@ class DynamicSOM(DynamicLearner):
 
 
 class DynamicGNG(DynamicLearner):
-    """A growing neural gas with a dynamic rate. It starts from two samples, and learns its graph.
+    """A growing neural gas with a dynamic learning rate [1]_.
+
+    It starts with two units, placed on warm-up samples, and learns a graph between its units.
+    Besides the parameters below, it takes those of `DynamicCompetitive`, with the same defaults.
 
     Parameters
     ----------
-    n_units : the most units that it may have.
-    insert_every : samples between insertions, which happen while a slot is empty.
-    max_age : an edge goes after its units have won this often without renewing it.
-    split_factor : an insertion multiplies the errors of the two parents by this.
-    error_decay : every step multiplies all accumulated errors by this.
-    neighbour_ratio : the rate of the winner's neighbours, over its own.
-    init : as `weights_`, with NaN rows for empty slots. The other units start joined in a chain.
+    n_units : int, default=25
+        The maximum number of units.
+    insert_every : int, default=100
+        The number of samples between insertions, while there are fewer than `n_units` units.
+    max_age : int, default=50
+        An edge is removed once its units have won this often without renewing it.
+    split_factor : float, default=0.5
+        An insertion multiplies the accumulated errors of the two parent units by this.
+    error_decay : float, default=0.995
+        Every step multiplies all accumulated errors by this.
+    neighbour_ratio : float, default=0.03
+        The learning rate of the winner's neighbours, as a fraction of the winner's.
+    init : array-like of shape (n_units, n_features), default=None
+        The initial weights, with NaN rows for unused units. The others start joined in a chain.
 
-    The others are those of `DynamicCompetitive`.
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_units, n_features)
+        A copy of the prototypes. Unused units are NaN.
+    edges_ : ndarray of shape (n_units, n_units)
+        The remaining lifetime of each edge, or 0 where there is none.
+    errors_ : ndarray of shape (n_units,)
+        The accumulated error of each unit.
+    gain_ : float
+        The gain in use.
+    n_samples_seen_ : int
+        The number of training steps so far.
+    n_features_in_ : int
+        The number of values in a sample.
+
+    References
+    ----------
+    .. [1] Fernández-Rodríguez et al., Integrated Computer-Aided Engineering 30, 2023.
     """
-
-    n_units: int
-    insert_every: int
-    max_age: int
-    split_factor: float
-    error_decay: float
-    neighbour_ratio: float
 
     def __init__(
         self,
@@ -167,16 +278,36 @@ class DynamicGNG(DynamicLearner):
         warm_up: int = 256,
         shuffle: bool = True,
         epochs: int | None = None,
-        init: Any = None,
-        random_state: Any = None,
+        init: ArrayLike | None = None,
+        random_state: Seed = None,
         device: str = "cpu",
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.n_units = n_units
+        self.law = law
+        self.gain = gain
+        self.typical_rate = typical_rate
+        self.window = window
+        self.per_unit = per_unit
+        self.min_rate = min_rate
+        self.max_rate = max_rate
+        self.horizon = horizon
+        self.insert_every = insert_every
+        self.max_age = max_age
+        self.split_factor = split_factor
+        self.error_decay = error_decay
+        self.neighbour_ratio = neighbour_ratio
+        self.warm_up = warm_up
+        self.shuffle = shuffle
+        self.epochs = epochs
+        self.init = init
+        self.random_state = random_state
+        self.device = device
+        self.n_jobs = n_jobs
 
     @property
     def edges_(self) -> np.ndarray:
-        """The remaining life of the edge between each two units; 0 is no edge."""
+        """The remaining lifetime of the edge between each pair of units, or 0 if there is none."""
         check_is_fitted(self)
         return self._network.graph()[0]
 
@@ -187,31 +318,41 @@ class DynamicGNG(DynamicLearner):
         return self._network.graph()[1]
 
     def are_neighbours(self, units: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Whether units are joined by an edge."""
+        """Return whether units are joined by an edge.
+
+        Parameters
+        ----------
+        units, others : ndarray of int
+            Unit indices, which are broadcast against each other.
+
+        Returns
+        -------
+        ndarray of bool
+        """
         return self.edges_[units, others] > 0
 
     def _map_shape(self) -> tuple[int, int]:
-        return 1, parameters.whole("n_units", self.n_units, least=2)
+        return 1, parameters.integer("n_units", self.n_units, low=2)
 
     def _growth(self) -> Growth:
-        shares = ("split_factor", "error_decay", "neighbour_ratio")
+        fractions = ("split_factor", "error_decay", "neighbour_ratio")
         return Growth(
-            parameters.whole("insert_every", self.insert_every),
-            parameters.whole("max_age", self.max_age, most=2**31 - 1),
-            *(parameters.number(name, getattr(self, name), least=0, most=1) for name in shares),
+            parameters.integer("insert_every", self.insert_every),
+            parameters.integer("max_age", self.max_age, high=2**31 - 1),
+            *(parameters.number(name, getattr(self, name), low=0, high=1) for name in fractions),
         )
 
-    def _first_weights(self, rows: Any, random: np.random.Generator) -> np.ndarray:
+    def _default_weights(self, rows: Matrix, rng: np.random.Generator) -> np.ndarray:
         weights = np.full((self.n_units_, rows.shape[1]), np.nan, np.float32)
-        weights[:2] = rows[random.integers(rows.shape[0], size=2)].toarray()
+        weights[:2] = rows[rng.integers(rows.shape[0], size=2)].toarray()
         return weights
 
-    def _checked_init(self, layout: NetworkLayout) -> np.ndarray | None:
+    def _validate_init(self, layout: NetworkLayout) -> np.ndarray | None:
         if self.init is None:
             return None
         init = np.asarray(to_host(self.init))
-        empty = np.isnan(init).all(axis=-1, keepdims=True)
-        weights = check_init(np.where(empty, 0, init), (layout.units, layout.inputs))
-        if (~empty).sum() < 2:
+        unused = np.isnan(init).all(axis=-1, keepdims=True)
+        weights = check_init(np.where(unused, 0, init), (layout.units, layout.inputs))
+        if (~unused).sum() < 2:
             raise InputError("init needs at least two units that are not NaN")
-        return np.where(empty, np.nan, weights)
+        return np.where(unused, np.nan, weights)

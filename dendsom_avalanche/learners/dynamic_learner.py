@@ -1,9 +1,8 @@
-"""What the three networks with a dynamic learning rate share: all but their topology."""
+"""The base class of the three dynamic networks, which differ only in their topology."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
@@ -20,19 +19,29 @@ from dendsom_avalanche.kernels import (
 from dendsom_avalanche.kernels.interface import Growth, Matches, Network, Steps
 from dendsom_avalanche.learners import parameters, warm_up
 from dendsom_avalanche.learners.estimator import check_size
-from dendsom_avalanche.learners.laws import POWERS, RateRule
-from dendsom_avalanche.learners.quantizer import Quantizer, Winners
-from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, shifted
+from dendsom_avalanche.learners.laws import POWERS, LearningRateRule
+from dendsom_avalanche.learners.quantizer import Quantizer
+from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, subtract_origin
+from dendsom_avalanche.learners.type_aliases import Index, Matrix, MatrixLike, State, Winners
 from dendsom_avalanche.learners.warm_up import WarmUp
 
-LONGEST_WINDOW = 10_000
-_FITTING_STEPS = 200  # For each unit. A gas with its defaults takes half of them to grow.
-_SAVED = ("gain_", "n_samples_seen_", "_origin", "_typical_error", "_fitted_horizon")
-_SAVED_FOR_WARM_UP = ("_held", "_init", "_seed")
+MAX_WINDOW = 10_000
+_FIT_STEPS_PER_UNIT = 200  # A default gas needs half of these steps to reach its full size.
+# The attribute behind each key of the saved state.
+_SAVED = {
+    "gain": "gain_",
+    "n_samples_seen": "n_samples_seen_",
+    "origin": "_origin",
+    "typical_error": "_typical_error",
+    "fitted_horizon": "_fitted_horizon",
+    "held": "_buffer",
+    "init": "_init",
+    "seed": "_seed",
+}
 
 
 class DynamicLearner(Quantizer):
-    """A competitive network under Euclidean distance, whose rate follows its recent errors."""
+    """Base class of Euclidean competitive networks whose learning rate depends on their error."""
 
     law: str
     gain: float | None
@@ -60,65 +69,125 @@ class DynamicLearner(Quantizer):
     def _growth(self) -> Growth | None:
         return None
 
-    def _first_weights(self, rows: Any, random: np.random.Generator) -> np.ndarray:
-        return warm_up.resampled_means(rows, self.n_units_, random)
+    def _default_weights(self, rows: Matrix, rng: np.random.Generator) -> np.ndarray:
+        return warm_up.resampled_means(rows, self.n_units_, rng)
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The nearest unit to each sample."""
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        """Return the nearest unit to each sample.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self.match(X).winners
 
-    def match(self, X: Any) -> Matches:
-        """Each sample's `winners`, `runners_up`, and `distances` from its winner."""
+    def match(self, X: MatrixLike) -> Matches:
+        """Find the two nearest units to each sample.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        Matches
+            A named tuple of `winners`, `runners_up` and `distances` to the winners, each of shape
+            (n_samples,).
+        """
         return Matches(*map(np.concatenate, zip(*(m for _, m in self._matches(X)), strict=True)))
 
-    def reconstruct(self, X: Any) -> np.ndarray:
-        """Each sample's nearest prototype, in the shape of X."""
+    def reconstruct(self, X: MatrixLike) -> np.ndarray:
+        """Replace each sample by its nearest prototype.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        ndarray of the shape of X
+        """
         return self.weights_[self.predict(X)].reshape(np.shape(X))
 
-    def trace(self, X: Any) -> Steps:
-        """Learn X as `partial_fit` does, and return each step's `winners`, `errors` and `rates`."""
+    def trace(self, X: MatrixLike) -> Steps:
+        """Train as `partial_fit` does, and return what happened at each step.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        Steps
+            A named tuple of `winners`, quantization `errors` and learning `rates`, each of shape
+            (n_samples,).
+        """
         held = self.held
-        steps = zip(*(steps for _, steps in self._steps(X, fitting=False)), strict=True)
+        steps = zip(*(steps for _, steps in self._steps(X, from_fit=False)), strict=True)
         return Steps(*(np.concatenate(column)[held:] for column in steps))
 
     @property
     def weights_(self) -> np.ndarray:
-        """A copy of the prototypes, of shape (units, inputs). A gas's empty slots are NaN."""
+        """A copy of the prototypes, of shape (n_units, n_features). Unused units are NaN."""
         check_is_fitted(self)
         weights = self._network.weights()
         return weights if self._origin is None else weights + self._origin
 
-    def learn_chunks(self, X: Any, *, fitting: bool = False) -> Winners:
-        return ((rows, steps.winners[:, None]) for rows, steps in self._steps(X, fitting))
+    def learn_chunks(self, X: MatrixLike, *, from_fit: bool = False) -> Winners:
+        return ((rows, steps.winners[:, None]) for rows, steps in self._steps(X, from_fit))
 
-    def search_chunks(self, X: Any) -> Winners:
+    def search_chunks(self, X: MatrixLike) -> Winners:
         return ((rows, matches.winners[:, None]) for rows, matches in self._matches(X))
 
     def check_settings(self, sample_shape: tuple[int, ...]) -> NetworkLayout:
-        """Raise if the parameters do not suit samples of this shape. Allocates nothing."""
-        self._rule(default_horizon=1)
+        """Check the parameters against a sample shape, without allocating the model.
+
+        Parameters
+        ----------
+        sample_shape : tuple of int
+            The shape of one sample.
+
+        Returns
+        -------
+        NetworkLayout
+            The shapes that the model would have.
+
+        Raises
+        ------
+        InputError
+            If a parameter is invalid, or does not suit such samples.
+        """
+        self._learning_rate_rule(default_horizon=1)
         resolve_device(self.device)
         parameters.thread_count(self.n_jobs)
-        parameters.whole("warm_up", self.warm_up)
-        parameters.number("typical_rate", self.typical_rate, above=0, most=1)
+        parameters.integer("warm_up", self.warm_up)
+        parameters.number("typical_rate", self.typical_rate, above=0, high=1)
         if self.gain is not None:
             parameters.number("gain", self.gain, above=0)
         layout = NetworkLayout(
             map_shape=self._map_shape(),
-            inputs=parameters.whole("the size of a sample", math.prod(sample_shape)),
-            window=parameters.whole("window", self.window, most=LONGEST_WINDOW),
-            per_unit=parameters.flag("per_unit", self.per_unit),
+            inputs=parameters.integer("the size of a sample", math.prod(sample_shape)),
+            window=parameters.integer("window", self.window, high=MAX_WINDOW),
+            per_unit=parameters.boolean("per_unit", self.per_unit),
             growth=self._growth(),
         )
-        longest = max(layout.inputs, layout.window, layout.units if layout.growth else 0)
-        check_size(f"a network of {layout.units} units", layout.units * longest)
+        values_per_unit = max(layout.inputs, layout.window, layout.units if layout.growth else 0)
+        check_size(f"a network of {layout.units} units", layout.units * values_per_unit)
         return layout
 
-    def _matches(self, X: Any) -> Iterator[tuple[slice, Matches]]:
+    def _matches(self, X: MatrixLike) -> Iterator[tuple[slice, Matches]]:
         check_is_fitted(self)
         samples = check_samples(X, accept_sparse=True, device=self.device)
         self._check_features(X, samples, reset=False)
-        self._check_scale(samples, learning=False)
+        self._check_scale(samples, training=False)
         self._network = on_device(self._network, self.device)
         threads = parameters.thread_count(self.n_jobs)
         return (
@@ -126,50 +195,58 @@ class DynamicLearner(Quantizer):
             for rows, chunk in chunks(samples, 1, self._origin)
         )
 
-    def _steps(self, X: Any, fitting: bool) -> Iterator[tuple[Any, Steps]]:
+    def _steps(self, X: MatrixLike, from_fit: bool) -> Iterator[tuple[Index, Steps]]:
         samples = check_samples(X, accept_sparse=True, device=self.device)
         layout, order, horizon = self.check_settings(samples.shape[1:]), None, self._fitted_horizon
-        if fitting:
-            least_steps = 0 if self.horizon else _FITTING_STEPS * layout.units
-            order = self._fitting_order(samples.shape[0], least_steps)
+        if from_fit:
+            min_steps = 0 if self.horizon else _FIT_STEPS_PER_UNIT * layout.units
+            order = self._epoch_order(samples.shape[0], min_steps)
             horizon = len(order)
-        rule = self._rule(horizon)
-        if fitting or not hasattr(self, "layout_"):
-            first = self._warm_up(None, samples, order)
-            self._init, self._seed = self._checked_init(layout), parameters.seed(self.random_state)
-            self.__dict__.pop("_network", None)  # It may be of another width.
+        rule = self._learning_rate_rule(horizon)
+        if from_fit or not hasattr(self, "layout_"):
+            initial = self._collect_warm_up(None, samples, order)
+            self._init, self._seed = self._validate_init(layout), parameters.seed(self.random_state)
+            self.__dict__.pop("_network", None)  # It may have another number of features.
             self._check_features(X, samples, reset=True)
-            self._check_scale(samples, learning=True, reset=True)
+            self._check_scale(samples, training=True, reset=True)
             self.layout_, self.n_fields_, self.n_units_ = layout, 1, layout.units
-            self._fitted_horizon, self._held = horizon, None
-            return self._learn(samples, order, rule, first)
+            self._fitted_horizon, self._buffer = horizon, None
+            return self._learn(samples, order, rule, initial)
         self._check_features(X, samples, reset=False)
-        self._check_scale(samples, learning=True)
+        self._check_scale(samples, training=True)
         if layout != self.layout_:
             raise InputError("the network has changed since training began; call fit")
         if self.held:
-            return self._learn(samples, None, rule, self._warm_up(self._held, samples, None))
+            return self._learn(
+                samples, None, rule, self._collect_warm_up(self._buffer, samples, None)
+            )
         self._network = on_device(self._network, self.device)
         return self._learn(samples, None, rule, None)
 
-    def _warm_up(self, held: Any, samples: Any, order: np.ndarray | None) -> WarmUp:
-        first = WarmUp.after(held, samples, order, self.warm_up)
-        if first.held is None and first.rows.shape[0] == 1 < self.warm_up:
+    def _collect_warm_up(
+        self, buffer: Matrix | None, samples: Matrix, order: np.ndarray | None
+    ) -> WarmUp:
+        initial = WarmUp.collect(buffer, samples, order, self.warm_up)
+        if initial.buffer is None and initial.rows.shape[0] == 1 < self.warm_up:
             raise InputError(
-                f"the stream's first {self.warm_up + warm_up.LONGEST_WAIT:,} samples are all "
-                "alike, so they give the network no scale; leave them out"
+                f"the stream's first {self.warm_up + warm_up.MAX_EXTENSION:,} samples are all "
+                "equal, so the scale of the data cannot be estimated; leave them out"
             )
-        return first
+        return initial
 
     def _learn(
-        self, samples: Any, order: np.ndarray | None, rule: RateRule, first: WarmUp | None
-    ) -> Iterator[tuple[Any, Steps]]:
-        pieces, done = [samples] if self._held is None else [self._held, samples], 0
-        if first:
-            self._start_over(first)
+        self,
+        samples: Matrix,
+        order: np.ndarray | None,
+        rule: LearningRateRule,
+        initial: WarmUp | None,
+    ) -> Iterator[tuple[Index, Steps]]:
+        batches, done = [samples] if self._buffer is None else [self._buffer, samples], 0
+        if initial:
+            self._initialise(initial)
         self.gain_ = self.gain or self.typical_rate / self._typical_error ** POWERS[self.law]
-        for piece in pieces:
-            for _, chunk in chunks(piece, 1, self._origin, order):
+        for batch in batches:
+            for _, chunk in chunks(batch, 1, self._origin, order):
                 count = chunk.shape[0]
                 law = rule.for_samples(float(self.gain_), self.n_samples_seen_, count)
                 steps, rows = self._network.train(chunk, law), slice(done, done + count)
@@ -177,53 +254,51 @@ class DynamicLearner(Quantizer):
                 yield rows if order is None else order[rows], steps
                 done += count
 
-    def _start_over(self, first: WarmUp) -> None:
-        """Make the network from the stream's first samples, or from as many as have come."""
-        self._held, self._origin = first.held, warm_up.choose_origin(first.rows)
-        rows = shifted(first.rows, self._origin)
-        self._typical_error = warm_up.spread(rows) or 1.0
+    def _initialise(self, initial: WarmUp) -> None:
+        """Create the network from the warm-up samples that have arrived so far."""
+        self._buffer, self._origin = initial.buffer, warm_up.choose_origin(initial.rows)
+        rows = subtract_origin(initial.rows, self._origin)
+        self._typical_error = warm_up.rms_deviation(rows) or 1.0
         if self._init is None:
-            weights = self._first_weights(rows, np.random.default_rng(self._seed))
+            weights = self._default_weights(rows, np.random.default_rng(self._seed))
         else:
-            weights = shifted(self._init, self._origin)
+            weights = subtract_origin(self._init, self._origin)
         self._network = create_network(weights, self.layout_, self.device)
         self.n_samples_seen_ = 0
 
-    def _state(self) -> dict[str, Any]:
-        plain = {name.strip("_"): getattr(self, name) for name in _SAVED + _SAVED_FOR_WARM_UP}
+    def _state(self) -> State:
+        plain = {key: getattr(self, name) for key, name in _SAVED.items()}
         return plain | {"layout": asdict(self.layout_), "network": self._network.state()}
 
-    def _restore(self, state: dict[str, Any]) -> None:
-        for name in _SAVED + _SAVED_FOR_WARM_UP:
-            setattr(self, name, state[name.strip("_")])
+    def _restore(self, state: State) -> None:
+        for key, name in _SAVED.items():
+            setattr(self, name, state[key])
         growth = state["layout"]["growth"]
         layout = NetworkLayout(**state["layout"] | {"growth": growth and Growth(*growth)})
         self.layout_, self.n_fields_, self.n_units_ = layout, 1, layout.units
-        self._network, self.n_features_in_ = (
-            restore_network(state["network"], layout),
-            layout.inputs,
-        )
+        self._network = restore_network(state["network"], layout)
+        self.n_features_in_ = layout.inputs
 
-    def _checked_init(self, layout: NetworkLayout) -> np.ndarray | None:
+    def _validate_init(self, layout: NetworkLayout) -> np.ndarray | None:
         return None if self.init is None else check_init(self.init, (layout.units, layout.inputs))
 
-    def _rule(self, default_horizon: int | None) -> RateRule:
+    def _learning_rate_rule(self, default_horizon: int | None) -> LearningRateRule:
         if self.law not in POWERS:
             raise unknown("law", self.law, POWERS)
         classic = self.law == "classic"
         horizon = default_horizon if self.horizon is None else self.horizon
         if classic and horizon is None:
             raise InputError("the classic law needs horizon, the stream's length, in partial_fit")
-        least, most = (0.01, 0.4) if classic else (0, 1)
-        most = most if self.max_rate is None else self.max_rate
-        most = parameters.number("max_rate", most, above=0, most=1)
-        least = least if self.min_rate is None else self.min_rate
-        return RateRule(
+        low, high = (0.01, 0.4) if classic else (0, 1)
+        high = high if self.max_rate is None else self.max_rate
+        high = parameters.number("max_rate", high, above=0, high=1)
+        low = low if self.min_rate is None else self.min_rate
+        return LearningRateRule(
             law=self.law,
-            min_rate=parameters.number("min_rate", least, least=0, most=most),
-            max_rate=most,
+            min_rate=parameters.number("min_rate", low, low=0, high=high),
+            max_rate=high,
             radius=self._radius(),
-            horizon=parameters.whole("horizon", horizon) if classic else 0,
+            horizon=parameters.integer("horizon", horizon) if classic else 0,
         )
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -1,4 +1,4 @@
-"""How a dynamic network's learning rate follows from its error, or from the clock."""
+"""The learning rate of a dynamic network, as a function of its quantization error or of time."""
 
 import math
 from dataclasses import dataclass
@@ -8,22 +8,22 @@ import numpy as np
 from dendsom_avalanche.kernels.interface import Law
 
 POWERS = {"linear": 1, "quadratic": 2, "inverse": -1, "constant": 0, "classic": 0}
-"""The rate is the gain times this power of the median error."""
+"""The learning rate is the gain times this power of the median error."""
 
 _CLASSIC_LAST_RADIUS = 0.1
 
 
 @dataclass(frozen=True)
-class RateRule:
+class LearningRateRule:
     law: str
     min_rate: float
     max_rate: float
     radius: float
-    """At `max_rate`. A neighbour at grid distance g moves exp(-(g / radius) ** 2) as far."""
+    """At `max_rate`. The neighbourhood function at grid distance g is exp(-(g / radius) ** 2)."""
     horizon: int
 
     def for_samples(self, gain: float, seen: int, count: int) -> Law:
-        """The law of the `count` samples that follow the first `seen`."""
+        """Return the kernels' coefficients for the `count` samples after the first `seen`."""
         if self.law != "classic":
             widths = np.full(count, self.radius / self.max_rate / math.sqrt(2))
             return Law(np.full(count, gain), widths, POWERS[self.law], self.min_rate, self.max_rate)

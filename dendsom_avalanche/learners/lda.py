@@ -1,8 +1,8 @@
 """Streaming linear discriminant analysis, and the base class that it shares with PooledSOM."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Hashable, Iterator
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +14,11 @@ from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.classifier import (
     StreamClassifier,
     by_task,
+    check_known_tasks,
     check_tasks,
-    check_trained,
 )
 from dendsom_avalanche.learners.discriminant import Discriminant, Shrinkage
-from dendsom_avalanche.learners.samples import check_samples, scaled, take
+from dendsom_avalanche.learners.samples import as_float, check_samples, take
 from dendsom_avalanche.learners.type_aliases import MatrixLike, State
 
 MAX_FEATURES = 40_000
@@ -29,7 +29,7 @@ class DiscriminantClassifier(StreamClassifier):
     """Base class that fits one Gaussian to each (task, label) pair, which is called a group."""
 
     device: str
-    _groups: dict[tuple[int | None, Any], int]  # The index of each (task, label).
+    _groups: dict[tuple[int | None, Hashable], int]  # The index of each (task, label).
 
     @property
     def tasks_(self) -> list[int | None]:
@@ -60,9 +60,9 @@ class DiscriminantClassifier(StreamClassifier):
     def _scores(self, X: MatrixLike, task: ArrayLike | None) -> Iterator[np.ndarray]:
         check_is_fitted(self)
         samples = self._validate(X, reset=False)
-        self._check_scale(samples, learning=False)
+        self._check_scale(samples, training=False)
         tasks = check_tasks(task, X)
-        check_trained(tasks, self.tasks_)
+        check_known_tasks(tasks, self.tasks_)
         columns = np.searchsorted(self.classes_, np.array([label for _, label in self._groups]))
         for rows, chunk in self._chunks(samples):
             by_group = self._group_scores(chunk)
@@ -81,7 +81,7 @@ class DiscriminantClassifier(StreamClassifier):
         xp = cupy() if resolve_device(self.device) == "cuda" else np
         for start in range(0, samples.shape[0], _CHUNK_SAMPLES):
             rows = slice(start, start + _CHUNK_SAMPLES)
-            chunk = scaled(xp.asarray(take(samples, rows, order)), np.float32)
+            chunk = as_float(xp.asarray(take(samples, rows, order)), np.float32)
             yield rows, chunk.reshape(chunk.shape[0], -1)
 
     def _state(self) -> State:
@@ -155,7 +155,7 @@ class StreamingLDA(DiscriminantClassifier):
                 f"from 1 to {MAX_FEATURES:,}"
             )
         if not isinstance(self.shrinkage, str):
-            parameters.number("shrinkage", self.shrinkage, above=0, most=1)
+            parameters.number("shrinkage", self.shrinkage, above=0, high=1)
         elif self.shrinkage != "oas":
             raise InputError(f"shrinkage must be a number or 'oas', not {self.shrinkage!r}")
         resolve_device(self.device)
@@ -166,11 +166,11 @@ class StreamingLDA(DiscriminantClassifier):
         labels: np.ndarray,
         tasks: np.ndarray,
         classes: np.ndarray,
-        fitting: bool,
+        from_fit: bool,
     ) -> None:
-        reset = fitting or not hasattr(self, "classes_")
+        reset = from_fit or not hasattr(self, "classes_")
         samples = self._validate(X, reset)
-        self._check_scale(samples, learning=True, reset=reset)
+        self._check_scale(samples, training=True, reset=reset)
         if reset:
             _, first = next(self._chunks(samples))
             origin = to_host(first).mean(axis=0, dtype=float).astype(np.float32)

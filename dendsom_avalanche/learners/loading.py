@@ -1,17 +1,19 @@
-"""Opens what a learner's `save` wrote."""
+"""Loading of saved models."""
 
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from dendsom_avalanche.errors import unknown
 from dendsom_avalanche.learners import archive
 from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
+from dendsom_avalanche.learners.estimator import Estimator
 from dendsom_avalanche.learners.lda import StreamingLDA
 from dendsom_avalanche.learners.pixel_scale import PixelScale
 from dendsom_avalanche.learners.pmi import PMIClassifier
 from dendsom_avalanche.learners.pooled import PooledSOMClassifier
 from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
+from dendsom_avalanche.learners.type_aliases import State
 from dendsom_avalanche.preprocessing import Preprocessing
 
 _QUANTIZERS = SOM, DendSOM, RSOM, DynamicCompetitive, DynamicSOM, DynamicGNG
@@ -19,15 +21,31 @@ _CLASSIFIERS = PMIClassifier, PooledSOMClassifier, StreamingLDA
 _LEARNERS = {cls.__name__: cls for cls in (*_QUANTIZERS, *_CLASSIFIERS)}
 
 
-def load_model(path: str | PathLike[str] | BinaryIO) -> Any:
-    """The learner as it was saved, ready to carry on. Nothing in the file is run as code."""
+def load_model(path: str | PathLike[str] | BinaryIO) -> Estimator:
+    """Load a model that `save` wrote. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    path : str, path-like or binary file
+        The .npz file, in the current format or an earlier one.
+
+    Returns
+    -------
+    estimator
+        The model, on which training can continue.
+
+    Raises
+    ------
+    InputError
+        If the file is not a saved model, is damaged or has a newer format.
+    """
     return archive.read(Path(path) if isinstance(path, str | PathLike) else path, _make_learner)
 
 
-def _make_learner(saved: dict[str, Any]) -> Any:
+def _make_learner(saved: State) -> Estimator:
     if saved["name"] not in _LEARNERS:
         raise unknown("learner", saved["name"], _LEARNERS)
-    learner: Any = _LEARNERS[saved["name"]](**saved["parameters"])
+    learner = _LEARNERS[saved["name"]](**saved["parameters"])
     if saved["state"] is not None:
         learner._restore(saved["state"])
     if scale := saved.get("scale"):  # Format 1 has none.

@@ -1,8 +1,8 @@
-"""What SOM, DendSOM and RSOM share: everything but how maps are wired to the input."""
+"""The base class of SOM, DendSOM and RSOM, which differ only in their receptive fields."""
 
 import math
 from dataclasses import asdict
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -20,32 +20,39 @@ from dendsom_avalanche.kernels import (
 )
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import check_size
-from dendsom_avalanche.learners.quantizer import Quantizer, Winners
-from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, shifted
+from dendsom_avalanche.learners.quantizer import Quantizer
+from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, subtract_origin
 from dendsom_avalanche.learners.schedule import Clock, Schedule
-from dendsom_avalanche.learners.warm_up import WarmUp, origin_if_needed
+from dendsom_avalanche.learners.type_aliases import Matrix, MatrixLike, Size2D, State, Winners
+from dendsom_avalanche.learners.warm_up import WarmUp, choose_origin_if_far
 
 METRICS = ("cosine", "euclidean")
 WARM_UP = 256
-"""The samples from which a Euclidean map takes its origin."""
+"""The number of samples from which a Euclidean map estimates the origin for centring."""
 
 _THESIS_TIME_CONSTANT = 1000
-_FITTING_TIME_CONSTANT = 10  # For each unit of a map.
-_SETTLING = 5  # Time constants, after which the winner alone moves, and hardly at all.
-_SAVED = "_default_time_constant", "_origin", "_held", "_init"
+_FIT_TIME_CONSTANT_PER_UNIT = 10
+_FIT_TIME_CONSTANTS = 5  # After so many time constants, the updates are negligible.
+# The attribute behind each key of the saved state.
+_SAVED = {
+    "default_time_constant": "_default_time_constant",
+    "origin": "_origin",
+    "held": "_buffer",
+    "init": "_init",
+}
 
 
 class MapLearner(Quantizer):
-    """Self-organising maps that learn one sample at a time."""
+    """Base class of self-organising maps that train on one sample at a time."""
 
     _shared_map: ClassVar[bool] = True
     _maps: Maps
     clock_: Clock
     _default_time_constant: float = _THESIS_TIME_CONSTANT
     _origin: np.ndarray | None = None
-    _init: np.ndarray | None = None  # The starting weights, until a warm-up is complete.
+    _init: np.ndarray | None = None  # The initial weights, kept until the warm-up ends.
 
-    map_shape: Any
+    map_shape: Size2D
     metric: str
     learning_rate: float
     radius: float | None
@@ -56,26 +63,46 @@ class MapLearner(Quantizer):
     def _fields(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Fields:
         raise NotImplementedError
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The winning unit in each field, of shape (samples, fields). Units count row by row."""
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        """Return the winning unit in each receptive field.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_fields)
+            Units are numbered row by row.
+        """
         return np.concatenate([winners for _, winners in self.search_chunks(X)])
 
-    def reconstruct(self, X: Any) -> np.ndarray:
-        """X rebuilt from its winners' weights, in the shape of X.
+    def reconstruct(self, X: MatrixLike) -> np.ndarray:
+        """Reconstruct X from the weights of its winning units.
 
-        Overlaps are averaged, and pixels that no field covers are 0. uint8 comes back over 255.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        ndarray of the shape of X
+            Overlapping fields are averaged, and pixels that no field covers are 0. For uint8 input
+            the values are on the scale of X / 255.
         """
         winners = self.predict(X).T
         fields, weights = self.layout_.fields, self._weights()
         winners = winners.reshape(fields.count, -1)
         patches = weights.reshape(*weights.shape[:2], fields.image[0], *fields.patch)
         images = np.zeros((winners.shape[1], *fields.image), weights.dtype)
-        covers = np.zeros(fields.image[1:], np.float32)
+        coverage = np.zeros(fields.image[1:], np.float32)
         for field in range(fields.count):
             window = fields.window(field)
             images[..., *window] += patches[0 if self._shared_map else field, winners[field]]
-            covers[window] += 1
-        images /= np.maximum(covers, 1)
+            coverage[window] += 1
+        images /= np.maximum(coverage, 1)
         return images.reshape(np.shape(X))
 
     @property
@@ -86,32 +113,32 @@ class MapLearner(Quantizer):
 
     @property
     def time_constant_(self) -> float:
-        """The one in use."""
+        """The time constant in use: `time_constant`, or its default."""
         check_is_fitted(self)
         return self._schedule(self.layout_, self._default_time_constant).time_constant
 
-    def learn_chunks(self, X: Any, *, fitting: bool = False) -> Winners:
-        afresh = fitting or not hasattr(self, "layout_")
-        samples, layout = self._check(X, afresh)
+    def learn_chunks(self, X: MatrixLike, *, from_fit: bool = False) -> Winners:
+        reset = from_fit or not hasattr(self, "layout_")
+        samples, layout = self._validate(X, reset)
         order, default = None, self._default_time_constant
-        if fitting:
-            default = _FITTING_TIME_CONSTANT * layout.units
-            least_steps = _SETTLING * default if self.time_constant is None else 0
-            order = self._fitting_order(samples.shape[0], least_steps)
+        if from_fit:
+            default = _FIT_TIME_CONSTANT_PER_UNIT * layout.units
+            min_steps = _FIT_TIME_CONSTANTS * default if self.time_constant is None else 0
+            order = self._epoch_order(samples.shape[0], min_steps)
         schedule = self._schedule(layout, default)
-        if afresh:
+        if reset:
             self._init = self._initial_weights(layout)
-            self._default_time_constant, self._held, self._origin = default, None, None
-            self._begin(create_maps(self._init, layout, self.device), layout, Clock())
+            self._default_time_constant, self._buffer, self._origin = default, None, None
+            self._set_maps(create_maps(self._init, layout, self.device), layout, Clock())
             self._check_features(X, samples, reset=True)
-        self._check_scale(samples, learning=True, reset=afresh)
+        self._check_scale(samples, training=True, reset=reset)
         return self._learn(samples, order, schedule)
 
-    def search_chunks(self, X: Any) -> Winners:
+    def search_chunks(self, X: MatrixLike) -> Winners:
         check_is_fitted(self)
-        samples, layout = self._check(X, afresh=False)
-        if not layout.cosine:  # A cosine is the same at any scale.
-            self._check_scale(samples, learning=False)
+        samples, layout = self._validate(X, reset=False)
+        if not layout.cosine:  # Cosine similarity does not depend on the scale.
+            self._check_scale(samples, training=False)
         threads = parameters.thread_count(self.n_jobs)
         return (
             (rows, self._maps.search(chunk, threads))
@@ -119,44 +146,60 @@ class MapLearner(Quantizer):
         )
 
     def check_settings(self, sample_shape: tuple[int, ...]) -> Layout:
-        """Raise if the parameters do not suit samples of this shape. Allocates nothing."""
+        """Check the parameters against a sample shape, without allocating the model.
+
+        Parameters
+        ----------
+        sample_shape : tuple of int
+            The shape of one sample.
+
+        Returns
+        -------
+        Layout
+            The shapes that the model would have.
+
+        Raises
+        ------
+        InputError
+            If a parameter is invalid, or does not suit such samples.
+        """
         layout = self._layout(sample_shape, None)
         self._schedule(layout, _THESIS_TIME_CONSTANT)
         resolve_device(self.device)
         parameters.thread_count(self.n_jobs)
         return layout
 
-    def _learn(self, samples: Any, order: np.ndarray | None, schedule: Schedule) -> Winners:
-        pieces, held, done = [samples], self._held, self.held
-        if self._warm_up(samples, order) and held is not None:
-            pieces, done = [held.toarray(), samples], 0
+    def _learn(self, samples: Matrix, order: np.ndarray | None, schedule: Schedule) -> Winners:
+        batches, buffer, done = [samples], self._buffer, self.held
+        if self._warm_up(samples, order) and buffer is not None:
+            batches, done = [buffer.toarray(), samples], 0
         threads = parameters.thread_count(self.n_jobs)
-        for piece in pieces:
-            for _, chunk in chunks(piece, self.n_fields_, self._origin, order):
-                rates, radii, clock = schedule.advance(self.clock_, chunk.shape[0])
-                winners = self._maps.train(chunk, rates, radii, threads)
+        for batch in batches:
+            for _, chunk in chunks(batch, self.n_fields_, self._origin, order):
+                learning_rates, radii, clock = schedule.advance(self.clock_, chunk.shape[0])
+                winners = self._maps.train(chunk, learning_rates, radii, threads)
                 rows, self.clock_ = slice(done, done + len(winners)), clock
                 yield rows if order is None else order[rows], winners
                 done = rows.stop
 
-    def _warm_up(self, samples: Any, order: np.ndarray | None) -> bool:
-        """Return whether the origin has moved, so that the maps have started over."""
+    def _warm_up(self, samples: Matrix, order: np.ndarray | None) -> bool:
+        """Update the origin. Return whether the maps were reinitialised and need a replay."""
         init, layout = self._init, self.layout_
         if init is None or layout.cosine:
             self._init = None
             return False
-        first = WarmUp.after(self._held, samples, order, WARM_UP)
-        self._held, self._init = first.held, None if first.held is None else init
-        origin = origin_if_needed(first.rows)
+        warm_up = WarmUp.collect(self._buffer, samples, order, WARM_UP)
+        self._buffer, self._init = warm_up.buffer, None if warm_up.buffer is None else init
+        origin = choose_origin_if_far(warm_up.rows)
         if origin is None and self._origin is None:
             return False
-        if origin is not None and layout.fields.count > 1:  # All patches must move alike.
+        if origin is not None and layout.fields.count > 1:  # One offset for each channel.
             channels = origin.reshape(layout.fields.image[0], -1)
             origin = channels.mean(axis=1).repeat(channels.shape[1])
         self._origin = origin
-        # The default weights lie around the origin, and a user's are where they were put.
-        weights = init if self.init is None else shifted(init, self._patch_origin())
-        self._begin(create_maps(weights, layout, self.device), layout, Clock())
+        # The default weights are relative to the origin, but `init` is in input coordinates.
+        weights = init if self.init is None else subtract_origin(init, self._patch_origin())
+        self._set_maps(create_maps(weights, layout, self.device), layout, Clock())
         return True
 
     def _patch_origin(self) -> np.ndarray | None:
@@ -169,27 +212,26 @@ class MapLearner(Quantizer):
         weights, origin = self._maps.weights(), self._patch_origin()
         return weights if origin is None else weights + origin
 
-    def _begin(self, maps: Maps, layout: Layout, clock: Clock) -> None:
+    def _set_maps(self, maps: Maps, layout: Layout, clock: Clock) -> None:
         self._maps, self.layout_, self.clock_ = maps, layout, clock
         self.n_fields_, self.n_units_ = layout.fields.count, layout.units
 
-    def _state(self) -> dict[str, Any]:
-        plain = {name.strip("_"): getattr(self, name) for name in _SAVED}
+    def _state(self) -> State:
+        plain = {key: getattr(self, name) for key, name in _SAVED.items()}
         maps = {"layout": asdict(self.layout_), "clock": self.clock_, "maps": self._maps.state()}
         return maps | plain
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         layout = Layout(**state["layout"] | {"fields": Fields(**state["layout"]["fields"])})
-        self._begin(restore_maps(state["maps"], layout), layout, Clock(*state["clock"]))
+        self._set_maps(restore_maps(state["maps"], layout), layout, Clock(*state["clock"]))
         self.n_features_in_ = math.prod(layout.fields.image)
-        for name in _SAVED:  # Format 1 has none of them, and their defaults are right for it.
-            setattr(self, name, state.get(name.strip("_"), getattr(self, name)))
+        for key, name in _SAVED.items():  # Format 1 lacks these keys, and implies the defaults.
+            setattr(self, name, state.get(key, getattr(self, name)))
 
-    def _check(self, X: Any, afresh: bool) -> tuple[Any, Layout]:
-        samples = check_samples(
-            X, accept_sparse=self.__sklearn_tags__().input_tags.sparse, device=self.device
-        )
-        if afresh:
+    def _validate(self, X: MatrixLike, reset: bool) -> tuple[Matrix, Layout]:
+        accept_sparse = self.__sklearn_tags__().input_tags.sparse
+        samples = check_samples(X, accept_sparse=accept_sparse, device=self.device)
+        if reset:
             return samples, self.check_settings(samples.shape[1:])
         self._check_features(X, samples, reset=False)
         if self._layout(samples.shape[1:], self.layout_.fields) != self.layout_:
@@ -208,20 +250,19 @@ class MapLearner(Quantizer):
             shared=self._shared_map,
             cosine=self.metric == "cosine",
         )
-        check_size(
-            f"map_shape {layout.map_shape}", layout.maps * layout.units * layout.fields.inputs
-        )
+        n_weights = layout.maps * layout.units * layout.fields.inputs
+        check_size(f"map_shape {layout.map_shape}", n_weights)
         return layout
 
     def _schedule(self, layout: Layout, default_time_constant: float) -> Schedule:
         time_constant = default_time_constant if self.time_constant is None else self.time_constant
         radius = max(layout.map_shape) / 2 if self.radius is None else self.radius
         schedule = Schedule(
-            learning_rate=parameters.number("learning_rate", self.learning_rate, above=0, most=1),
-            radius=parameters.number("radius", radius, least=0),
+            learning_rate=parameters.number("learning_rate", self.learning_rate, above=0, high=1),
+            radius=parameters.number("radius", radius, low=0),
             time_constant=parameters.number("time_constant", time_constant, above=0),
-            critical_rate=parameters.number("critical_rate", self.critical_rate, above=0, most=1),
-            expansion=parameters.number("expansion", self.expansion, least=1),
+            critical_rate=parameters.number("critical_rate", self.critical_rate, above=0, high=1),
+            expansion=parameters.number("expansion", self.expansion, low=1),
         )
         if schedule.expansion > 1 and schedule.period < 1:
             raise InputError(
@@ -233,6 +274,6 @@ class MapLearner(Quantizer):
     def _initial_weights(self, layout: Layout) -> np.ndarray:
         shape = layout.maps, layout.units, layout.fields.inputs
         if self.init is None:
-            random = check_random_state(self.random_state)
-            return random.random_sample(math.prod(shape)).astype(np.float32).reshape(shape)
+            rng = check_random_state(self.random_state)
+            return rng.random_sample(math.prod(shape)).astype(np.float32).reshape(shape)
         return check_init(self.init, shape[1:] if self._shared_map else shape).reshape(shape)

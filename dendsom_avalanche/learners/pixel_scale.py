@@ -1,36 +1,37 @@
-"""Catches pixels that come as bytes in one call and as other numbers in another.
+"""Detects pixels that are uint8 in one call and unscaled values of another type in the next.
 
-uint8 is read as pixels over 255, so equal values of two types would be 255 times apart.
+Only uint8 is divided by 255, so equal values of two types would differ by that factor.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.learners.type_aliases import Matrix
 
-_ROWS = 64  # Enough to tell 1 from 255.
+_ROWS_CHECKED = 64  # Enough to tell 1 from 255.
 
 
 class PixelScale(NamedTuple):
-    """The type of the samples that a model began with, and the largest of their first values."""
+    """Whether a model's first samples were uint8, and their largest value."""
 
-    is_bytes: bool
-    peak: float
+    is_uint8: bool
+    maximum: float
 
     @classmethod
-    def of(cls, samples: Any) -> PixelScale:
-        return cls(bool(samples.dtype == np.uint8), float(samples[:_ROWS].max()))
+    def from_samples(cls, samples: Matrix) -> Self:
+        return cls(bool(samples.dtype == np.uint8), float(samples[:_ROWS_CHECKED].max()))
 
-    def check(self, samples: Any) -> None:
-        if (samples.dtype == np.uint8) == self.is_bytes:
+    def check(self, samples: Matrix) -> None:
+        if (samples.dtype == np.uint8) == self.is_uint8:
             return
-        new = self.of(samples)
-        pixels, numbers = (self.peak, new.peak) if self.is_bytes else (new.peak, self.peak)
-        # The numbers are not pixels over 255, or the bytes are flags of 0 and 1.
-        if numbers > 2 or pixels == 1 == numbers:
-            first = "uint8" if self.is_bytes else "numbers"
+        new = self.from_samples(samples)
+        uint8, other = (self, new) if self.is_uint8 else (new, self)
+        # The other type is not scaled to [0, 1], or both hold binary features.
+        if other.maximum > 2 or uint8.maximum == 1 == other.maximum:
+            first = "uint8" if self.is_uint8 else "numbers"
             raise InputError(
-                f"the model learnt {first} up to {self.peak:g}, and X is {samples.dtype} up to "
-                f"{new.peak:g}; only uint8 is divided by 255, so give both the same type"
+                f"the model was trained on {first} up to {self.maximum:g}, and X is {samples.dtype} up to "
+                f"{new.maximum:g}; only uint8 is divided by 255, so give both the same type"
             )

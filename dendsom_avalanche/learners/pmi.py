@@ -1,9 +1,10 @@
-"""The thesis's read-out: classify by the pointwise mutual information of winners and classes."""
+"""Classification by the pointwise mutual information (PMI) of winning units and classes."""
 
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -13,34 +14,50 @@ from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.classifier import (
     StreamClassifier,
     by_task,
+    check_known_tasks,
     check_tasks,
-    check_trained,
 )
 from dendsom_avalanche.learners.hit_matrix import HitMatrix
+from dendsom_avalanche.learners.quantizer import Quantizer
 from dendsom_avalanche.learners.som import DendSOM
+from dendsom_avalanche.learners.type_aliases import MatrixLike, State
 
-MOST_COUNTS = 1 << 29
+MAX_COUNTS = 1 << 29
 
 
 class PMIClassifier(StreamClassifier):
-    """Count which classes each unit of a quantizer wins for, while the quantizer learns.
+    """Classify by the pointwise mutual information of a quantizer's winners and the classes.
 
-    It keeps no samples, and each task has its own hit matrix. Its probabilities are those of naive
-    Bayes. The methods are `StreamClassifier`'s.
+    While the quantizer trains, a hit matrix for each task counts how often each unit wins for each
+    class [1]_. No samples are stored beyond the quantizer's warm-up. The probabilities are those
+    of naive Bayes.
 
     Parameters
     ----------
-    quantizer : any of the six learners, unfitted; by default `DendSOM()`. It is cloned, and
+    quantizer : estimator, default=None
+        A `SOM`, `DendSOM`, `RSOM` or dynamic network. None means `DendSOM()`. It is cloned, and
         later changes to its parameters apply from the next call.
-    smoothing : a pseudo-count added to every cell. With 0, the thesis's rule, one zero count
-        vetoes a class; if all are vetoed, the first class is the answer.
+    smoothing : float, default=0.01
+        A pseudo-count added to every cell. With 0, as in the thesis, one zero count excludes a
+        class. If all classes are excluded, the first is predicted.
 
     Attributes
     ----------
-    quantizer_ : the trained quantizer.
-    hits_ : each task's `HitMatrix`, under None for samples without a task.
-    classes_ : all labels so far, sorted.
-    tasks_ : the tasks that were trained; None stands for samples without one.
+    quantizer_ : estimator
+        The fitted quantizer.
+    hits_ : dict of HitMatrix
+        The counts of each task, under the key None for samples without a task.
+    classes_ : ndarray of shape (n_classes,)
+        The labels seen so far, sorted.
+    tasks_ : list of int or None
+        The tasks seen in training. None stands for samples without a task.
+    n_features_in_ : int
+        The number of values in a sample.
+
+    References
+    ----------
+    .. [1] K. Pinitas, "Dendritic Application to Machine Learning", thesis.
+    .. [2] Pinitas, Chavlis and Poirazi, arXiv:2110.13611.
 
     Examples
     --------
@@ -52,123 +69,147 @@ class PMIClassifier(StreamClassifier):
     [8, 9, 8]
     """
 
-    quantizer_: Any
+    quantizer_: Quantizer
     hits_: dict[int | None, HitMatrix]
-    _held: tuple[np.ndarray, np.ndarray]  # Labels and tasks of the samples of a warm-up.
+    _buffer: tuple[np.ndarray, np.ndarray]  # Labels and tasks of the quantizer's warm-up buffer.
 
-    def __init__(self, quantizer: Any = None, *, smoothing: float = 0.01) -> None:
+    def __init__(self, quantizer: Quantizer | None = None, *, smoothing: float = 0.01) -> None:
         self.quantizer = quantizer
         self.smoothing = smoothing
 
     def set_params(self, **params: Any) -> Self:
-        """The default quantizer's can be set too."""
+        """Set parameters, including those of the default quantizer.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values. The quantizer's have the prefix `quantizer__`.
+
+        Returns
+        -------
+        self
+        """
         if self.quantizer is None and any(name.startswith("quantizer__") for name in params):
-            params = {"quantizer": self._template()} | params
+            params = {"quantizer": self._base_quantizer()} | params
         return super().set_params(**params)
 
-    def pmi(self, X: Any, task: Any = None) -> np.ndarray:
-        """The summed PMI of each of `classes_`; minus infinity if vetoed or not in the task."""
-        return np.concatenate([scores for scores, _ in self._pmi(self._preprocessed(X), task)])
+    def pmi(self, X: MatrixLike, task: ArrayLike | None = None) -> np.ndarray:
+        """Return the PMI of each class, summed over the receptive fields.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The samples.
+        task : int or array-like of shape (n_samples,), default=None
+            The task of all samples, or of each.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            -inf for a class that has a zero count or is not in the task.
+        """
+        return np.concatenate([scores for scores, _ in self._pmi(self._preprocess(X), task)])
 
     def _learn(
-        self, X: Any, labels: np.ndarray, tasks: np.ndarray, classes: np.ndarray, fitting: bool
+        self,
+        X: MatrixLike,
+        labels: np.ndarray,
+        tasks: np.ndarray,
+        classes: np.ndarray,
+        from_fit: bool,
     ) -> None:
-        parameters.number("smoothing", self.smoothing, least=0)
-        afresh = fitting or not hasattr(self, "quantizer_")
-        quantizer = clone(self._template()) if afresh else self._trained()
-        lessons = quantizer.learn_chunks(X, fitting=fitting)
+        parameters.number("smoothing", self.smoothing, low=0)
+        reset = from_fit or not hasattr(self, "quantizer_")
+        quantizer = clone(self._base_quantizer()) if reset else self._fitted_quantizer()
+        chunks = quantizer.learn_chunks(X, from_fit=from_fit)
         shape = quantizer.n_fields_, quantizer.n_units_
-        if shape[0] * shape[1] * len(classes) > MOST_COUNTS:
+        if shape[0] * shape[1] * len(classes) > MAX_COUNTS:
             raise InputError(
                 f"{shape[0]} fields x {shape[1]} units x {len(classes)} classes is beyond "
-                f"the hit matrix's limit of {MOST_COUNTS:,} counts"
+                f"the hit matrix's limit of {MAX_COUNTS:,} counts"
             )
 
         self.quantizer_, self.classes_ = quantizer, classes
-        if afresh:
+        if reset:
             self.hits_ = {}
-        if was_held := quantizer.held:
-            labels, tasks = map(np.concatenate, zip(self._held, (labels, tasks), strict=True))
-        learnt = []  # The order of a `fit` that ends within the warm-up.
-        for rows, winners in lessons:
-            if was_held and rows.start == 0:  # Its warm-up starts over, and so do the counts.
+        if n_buffered := quantizer.held:
+            labels, tasks = map(np.concatenate, zip(self._buffer, (labels, tasks), strict=True))
+        fit_order = []  # If `fit` ends during the warm-up, the buffer is in this order.
+        for rows, winners in chunks:
+            if n_buffered and rows.start == 0:  # The buffer is replayed, so count it again.
                 self.hits_ = {}
-            for name, chosen in by_task(tasks[rows]):
-                if name not in self.hits_:
-                    self.hits_[name] = HitMatrix(*shape, labels.dtype)
-                self.hits_[name].count(winners[chosen], labels[rows][chosen])
-            if fitting and quantizer.held:
-                learnt.append(rows)
-        held = np.concatenate(learnt) if learnt else slice(quantizer.held)
-        self._held = labels[held].copy(), tasks[held].copy()
+            for task_id, selected in by_task(tasks[rows]):
+                if task_id not in self.hits_:
+                    self.hits_[task_id] = HitMatrix(*shape, labels.dtype)
+                self.hits_[task_id].count(winners[selected], labels[rows][selected])
+            if from_fit and quantizer.held:
+                fit_order.append(rows)
+        buffered = np.concatenate(fit_order) if fit_order else slice(quantizer.held)
+        self._buffer = labels[buffered].copy(), tasks[buffered].copy()
 
     def _relabel(self, classes: np.ndarray) -> None:
-        self._held = classes[self._held[0]], self._held[1]
+        self._buffer = classes[self._buffer[0]], self._buffer[1]
         for hits in self.hits_.values():
             hits.classes = classes[hits.classes]
 
-    def _scores(self, X: Any, task: Any) -> Iterator[np.ndarray]:
-        return (_without_dead_ends(*chunk) for chunk in self._pmi(X, task))
+    def _scores(self, X: MatrixLike, task: ArrayLike | None) -> Iterator[np.ndarray]:
+        return (_tie_if_all_excluded(*chunk) for chunk in self._pmi(X, task))
 
-    def _pmi(self, X: Any, task: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Chunk by chunk: the PMI of every class, and whether it is a possible answer."""
+    def _pmi(
+        self, X: MatrixLike, task: ArrayLike | None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each chunk's PMI of every class, and a mask of the classes in each sample's task."""
         check_is_fitted(self)
-        smoothing = parameters.number("smoothing", self.smoothing, least=0)
-        searches = self._trained().search_chunks(X)
+        smoothing = parameters.number("smoothing", self.smoothing, low=0)
+        chunks = self._fitted_quantizer().search_chunks(X)
         tasks = check_tasks(task, X)
-        check_trained(tasks, self.tasks_)
-        matrices: dict[Any, HitMatrix] = {None: self._pooled_hits()} if task is None else self.hits_
-        for rows, winners in searches:
+        check_known_tasks(tasks, self.tasks_)
+        matrices = {None: self._merged_hits()} if task is None else self.hits_
+        for rows, winners in chunks:
             scores = np.full((len(winners), len(self.classes_)), -np.inf)
-            possible = np.zeros(scores.shape, bool)
-            for name, chosen in by_task(tasks[rows]):
-                columns = np.searchsorted(self.classes_, matrices[name].classes)
-                rows_of_task = (
-                    chosen if isinstance(chosen, slice) else np.flatnonzero(chosen)[:, None]
-                )
-                cells = rows_of_task, columns
-                scores[cells], possible[cells] = (
-                    matrices[name].pmi(winners[chosen], smoothing),
-                    True,
-                )
-            yield scores, possible
+            candidates = np.zeros(scores.shape, bool)
+            for task_id, selected in by_task(tasks[rows]):
+                hits = matrices[task_id]
+                columns = np.searchsorted(self.classes_, hits.classes)
+                cells = np.ix_(np.arange(len(winners))[selected], columns)
+                scores[cells], candidates[cells] = hits.pmi(winners[selected], smoothing), True
+            yield scores, candidates
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> State:
         return {
             "quantizer": self.quantizer_,
             "classes": self.classes_,
             "hits": [(task, hits.classes, hits.counts) for task, hits in self.hits_.items()],
-            "held": self._held,
+            "held": self._buffer,
         }
 
-    def _restore(self, state: dict[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         self.quantizer_, self.classes_ = state["quantizer"], state["classes"]
-        self._held, self.hits_ = state["held"], {}
+        self._buffer, self.hits_ = state["held"], {}
         shape = self.quantizer_.n_fields_, self.quantizer_.n_units_
         for task, classes, counts in state["hits"]:
             hits = self.hits_[task] = HitMatrix(*shape, classes.dtype)
             hits.classes, hits.counts = classes, counts.reshape(*shape, len(classes))
 
-    def _pooled_hits(self) -> HitMatrix:
-        first, *others = self.hits_.values()
-        if not others:
-            return first
-        pooled = HitMatrix(first.counts.shape[0], first.counts.shape[1], self.classes_.dtype)
+    def _merged_hits(self) -> HitMatrix:
+        if len(self.hits_) == 1:
+            return next(iter(self.hits_.values()))
+        merged = HitMatrix(self.quantizer_.n_fields_, self.quantizer_.n_units_, self.classes_.dtype)
         for hits in self.hits_.values():
-            pooled.absorb(hits)
-        return pooled
+            merged.merge(hits)
+        return merged
 
-    def _trained(self) -> Any:
-        """The trained quantizer, with the parameters that `quantizer` now has."""
-        template = self._template()
-        if type(template) is not type(self.quantizer_):
+    def _fitted_quantizer(self) -> Quantizer:
+        """Return `quantizer_`, updated with the current parameters of `quantizer`."""
+        base = self._base_quantizer()
+        if type(base) is not type(self.quantizer_):
             raise InputError("the kind of quantizer has changed since training began; call fit")
-        # Its attributes, since `get_params` takes longer than a small call.
-        values = {n: v for n, v in vars(template).items() if "_" not in (n[0], n[-1])}
+        # `vars`, because `get_params` would dominate a small batch's time.
+        values = {n: v for n, v in vars(base).items() if "_" not in (n[0], n[-1])}
         vars(self.quantizer_).update(values)
         return self.quantizer_
 
-    def _template(self) -> Any:
+    def _base_quantizer(self) -> Quantizer:
         if self.quantizer is None:
             return DendSOM()
         if not hasattr(self.quantizer, "learn_chunks"):
@@ -191,10 +232,10 @@ class PMIClassifier(StreamClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = get_tags(self._template()).input_tags.sparse
+        tags.input_tags.sparse = get_tags(self._base_quantizer()).input_tags.sparse
         return tags
 
 
-def _without_dead_ends(scores: np.ndarray, possible: np.ndarray) -> np.ndarray:
-    """Where every class is vetoed, the possible ones tie."""
-    return np.where(possible & np.isneginf(scores).all(axis=1, keepdims=True), 0.0, scores)
+def _tie_if_all_excluded(scores: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Where every score is -inf, give the candidate classes equal scores."""
+    return np.where(candidates & np.isneginf(scores).all(axis=1, keepdims=True), 0.0, scores)

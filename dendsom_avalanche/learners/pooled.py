@@ -1,7 +1,7 @@
-"""PooledSOM: one pass, no gradients, no pretraining and no stored samples."""
+"""PooledSOM: a one-pass image classifier without gradients, pretraining or a replay buffer."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -13,41 +13,69 @@ from dendsom_avalanche.kernels.devices import Array
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.discriminant import Ridge
 from dendsom_avalanche.learners.estimator import check_size
-from dendsom_avalanche.learners.image_shapes import check_patch, image_of
+from dendsom_avalanche.learners.image_shapes import check_patch, infer_image_shape
 from dendsom_avalanche.learners.lda import DiscriminantClassifier
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
 from dendsom_avalanche.learners.pooled_model import PooledModel
 from dendsom_avalanche.learners.samples import check_samples, take
-from dendsom_avalanche.learners.type_aliases import MatrixLike, State
+from dendsom_avalanche.learners.type_aliases import MatrixLike, Seed, Size2D, State
 
-MOST_FEATURES = 32_768
-MOST_PATCH_INPUTS = 4096
+MAX_FEATURES = 32_768
+MAX_PATCH_INPUTS = 4096
 
 
 class PooledSOMClassifier(DiscriminantClassifier):
-    """A map of whitened patches, pooled over a coarse grid, with a linear read-out in closed form.
+    """Streaming LDA on the pooled responses of a self-organising map of whitened patches.
 
-    The map is learnt from the first `warm_up` images, which are then dropped. From there on it
-    only adds to sums, so the order of the stream makes no difference and nothing is forgotten.
-    Images are (n, H, W), (n, C, H, W), or flat rows with `image_shape`. Dense products use as many
-    threads as the BLAS library is allowed.
+    The map is trained on the first `warm_up` images, which are then discarded. Later training
+    only adds to running sums, so the order of the stream has no effect and nothing is forgotten.
+    Images are (n, H, W), (n, C, H, W), or flat rows with `image_shape`. The BLAS library's
+    settings determine the number of threads. The features follow [1]_ and [2]_, and the classifier
+    [3]_.
 
     Parameters
     ----------
-    map_shape : trades state for accuracy. There are f = 2 x units x grid^2 features, and the
-        state is about 4.25 f^2 bytes: 90 MB by default.
-    patch_size : height and width; by default 6, or half the side of a smaller image.
-    grid : the pooling windows along each axis.
-    threshold : the weakest response that counts, in standard deviations.
-    mirror : whether an image and its mirror image are the same class, as photographs are.
-    hidden : if not 0, the read-out gets so many random cosines of the pooled features in their
-        place, and f is this number. That suits small grey images.
-    ridge : regularises the read-out. It can be changed after training.
-    warm_up : the images that the map is learnt from. It can predict before they have all come.
-    image_shape : (H, W) or (C, H, W) of flat rows. Without it, a row is an image of height 1.
-    shuffle : whether `fit` takes the images in a random order, so that the warm-up sees all kinds.
-    random_state : seeds the map, and that order.
-    device : "cpu", "cuda" or "auto". The warm-up's map is always learnt on the CPU.
+    map_shape : int or (int, int), default=(16, 16)
+        The rows and columns of the map. There are f = 2 x units x grid^2 features, and the state
+        takes about 4.25 f^2 bytes: 90 MB by default.
+    patch_size : int or (int, int), default=None
+        The height and width of a patch. None means 6, or half the side of a smaller image.
+    grid : int, default=3
+        The number of pooling windows along each axis.
+    threshold : float, default=0.5
+        The soft threshold on a unit's response, in standard deviations.
+    mirror : bool, default=False
+        Whether to average the features with those of the horizontal flip. It suits photographs.
+    hidden : int, default=0
+        If not 0, the pooled features are replaced by this many random Fourier features, and f is
+        this number. It suits small grey images.
+    ridge : float, default=0.03
+        Regularises the covariance. It can be changed after training.
+    warm_up : int, default=500
+        The number of images that the map is trained on. Prediction works before all have arrived.
+    image_shape : tuple of int, default=None
+        (H, W) or (C, H, W) of flat rows. Without it, a row is an image of height 1.
+    shuffle : bool, default=True
+        Whether `fit` shuffles the images, so that the warm-up sees all classes.
+    random_state : int, RandomState or None, default=None
+        Seeds the map, the random features and the shuffling.
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where to compute. The map is always trained on the CPU.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels seen so far, sorted.
+    tasks_ : list of int or None
+        The tasks seen in training. None stands for samples without a task.
+    n_features_in_ : int
+        The number of values in a sample.
+
+    References
+    ----------
+    .. [1] Coates, Lee and Ng, 2011.
+    .. [2] Rahimi and Recht, 2007.
+    .. [3] Hayes and Kanan, 2020.
 
     Examples
     --------
@@ -58,27 +86,14 @@ class PooledSOMClassifier(DiscriminantClassifier):
     [8, 9, 8]
     """
 
-    map_shape: Any
-    patch_size: Any
-    grid: int
-    threshold: float
-    mirror: bool
-    hidden: int
-    ridge: float
-    warm_up: int
-    image_shape: Any
-    shuffle: bool
-    random_state: Any
-    device: str
-
     _features: ClassVar[type[PatchFeatures]] = PatchFeatures
     _model: PooledModel
 
     def __init__(
         self,
         *,
-        map_shape: int | tuple[int, int] = (16, 16),
-        patch_size: int | tuple[int, int] | None = None,
+        map_shape: Size2D = (16, 16),
+        patch_size: Size2D | None = None,
         grid: int = 3,
         threshold: float = 0.5,
         mirror: bool = False,
@@ -87,47 +102,76 @@ class PooledSOMClassifier(DiscriminantClassifier):
         warm_up: int = 500,
         image_shape: tuple[int, ...] | None = None,
         shuffle: bool = True,
-        random_state: Any = None,
+        random_state: Seed = None,
         device: str = "cpu",
     ) -> None:
-        self._keep_parameters(locals())
+        self.map_shape = map_shape
+        self.patch_size = patch_size
+        self.grid = grid
+        self.threshold = threshold
+        self.mirror = mirror
+        self.hidden = hidden
+        self.ridge = ridge
+        self.warm_up = warm_up
+        self.image_shape = image_shape
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.device = device
 
     @property
     def held(self) -> int:
-        """The images that are kept because the warm-up is not yet complete."""
+        """The number of images in the warm-up buffer, which is emptied when the warm-up ends."""
         check_is_fitted(self)
         return len(self._model.images)
 
     def check_settings(self, sample_shape: tuple[int, ...], fitted: Fields | None = None) -> Design:
-        """Raise if the parameters do not suit samples of this shape. Allocates nothing."""
+        """Check the parameters against a sample shape, without allocating the model.
+
+        Parameters
+        ----------
+        sample_shape : tuple of int
+            The shape of one sample.
+        fitted : Fields, default=None
+            The receptive fields of a fitted model, whose image shape the samples must have.
+
+        Returns
+        -------
+        Design
+            The shapes that the model would have.
+
+        Raises
+        ------
+        InputError
+            If a parameter is invalid, or does not suit such samples.
+        """
         if 0 in sample_shape:
             raise InputError(f"samples of shape {sample_shape} are empty")
-        image = image_of(sample_shape, self.image_shape, fitted)
-        usual = [min(6, max(side // 2, 2), side) for side in image[1:]]
-        size = usual if self.patch_size is None else self.patch_size
+        image = infer_image_shape(sample_shape, self.image_shape, fitted)
+        default_size = [min(6, max(side // 2, 2), side) for side in image[1:]]
+        size = default_size if self.patch_size is None else self.patch_size
         design = Design(
             fields=Fields(image, check_patch(size, image, sample_shape, self.image_shape), (1, 1)),
             map_shape=parameters.pair("map_shape", self.map_shape),
-            grid=parameters.whole("grid", self.grid),
-            threshold=parameters.number("threshold", self.threshold, least=0),
-            mirror=parameters.flag("mirror", self.mirror),
-            hidden=parameters.whole("hidden", self.hidden, least=0, most=MOST_FEATURES),
+            grid=parameters.integer("grid", self.grid),
+            threshold=parameters.number("threshold", self.threshold, low=0),
+            mirror=parameters.boolean("mirror", self.mirror),
+            hidden=parameters.integer("hidden", self.hidden, low=0, high=MAX_FEATURES),
         )
-        if design.pooled > MOST_FEATURES:
+        if design.pooled > MAX_FEATURES:
             raise InputError(
                 f"map_shape {design.map_shape} and grid {design.grid} make {design.pooled:,} "
-                f"features, beyond the limit of {MOST_FEATURES:,}"
+                f"features, beyond the limit of {MAX_FEATURES:,}"
             )
-        if design.fields.inputs > MOST_PATCH_INPUTS:
+        if design.fields.inputs > MAX_PATCH_INPUTS:
             raise InputError(
                 f"a patch has {design.fields.inputs:,} values, beyond the limit of "
-                f"{MOST_PATCH_INPUTS:,}; colour images must be (n, channels, height, width)"
+                f"{MAX_PATCH_INPUTS:,}; colour images must be (n, channels, height, width)"
             )
         check_size("one image", design.fields.count * max(design.units, design.fields.inputs))
         check_size(f"hidden={design.hidden}", design.pooled * design.hidden)
-        parameters.number("ridge", self.ridge, least=0)
-        parameters.whole("warm_up", self.warm_up)
-        parameters.flag("shuffle", self.shuffle)
+        parameters.number("ridge", self.ridge, low=0)
+        parameters.integer("warm_up", self.warm_up)
+        parameters.boolean("shuffle", self.shuffle)
         resolve_device(self.device)
         return design
 
@@ -137,18 +181,18 @@ class PooledSOMClassifier(DiscriminantClassifier):
         labels: np.ndarray,
         tasks: np.ndarray,
         classes: np.ndarray,
-        fitting: bool,
+        from_fit: bool,
     ) -> None:
-        reset, order = fitting or not hasattr(self, "classes_"), None
+        reset, order = from_fit or not hasattr(self, "classes_"), None
         samples = self._validate(X, reset)
         if reset:
             design = self.check_settings(samples.shape[1:])
             self._check_features(X, samples, reset=True)
             seed = check_random_state(self.random_state).randint(1 << 31)
             self._model, self._groups = PooledModel(self._features, design, self.warm_up, seed), {}
-            if fitting and self.shuffle:
+            if from_fit and self.shuffle:
                 order = np.random.default_rng(seed).permutation(len(labels))
-        self._check_scale(samples, learning=True, reset=reset)
+        self._check_scale(samples, training=True, reset=reset)
         self.classes_, groups = classes, self._encode_groups(labels, tasks)
         for rows, images in self._chunks(samples, order):
             self._model.update(images, take(groups, rows, order))
@@ -177,5 +221,5 @@ class PooledSOMClassifier(DiscriminantClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # On rows of two features, which are no images.
+        tags.classifier_tags.poor_score = True  # The estimator checks' data are not images.
         return tags

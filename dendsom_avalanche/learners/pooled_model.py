@@ -1,71 +1,74 @@
-"""PooledSOM's two stages, and the warm-up that comes before them."""
+"""PooledSOM's two stages, the feature extractor and the discriminant, and their warm-up."""
 
 from dataclasses import asdict
 from itertools import pairwise
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from dendsom_avalanche.kernels import Fields
-from dendsom_avalanche.kernels.devices import to_host
+from dendsom_avalanche.kernels.devices import Array, to_host
 from dendsom_avalanche.learners.discriminant import Discriminant, Ridge
 from dendsom_avalanche.learners.patch_features import Design, PatchFeatures
-from dendsom_avalanche.learners.warm_up import choose_rows
+from dendsom_avalanche.learners.type_aliases import State
+from dendsom_avalanche.learners.warm_up import select_rows
 
 
 class PooledModel:
-    """Holds images until there are enough for the map, and from then on passes them through."""
+    """Buffers images until there are enough to fit the features, and then trains only the LDA."""
 
-    def __init__(self, kind: type[PatchFeatures], design: Design, warm_up: int, seed: int) -> None:
-        self._kind, self.design, self._warm_up, self._seed = kind, design, warm_up, seed
+    def __init__(
+        self, extractor: type[PatchFeatures], design: Design, warm_up: int, seed: int
+    ) -> None:
+        self._extractor, self.design, self._warm_up, self._seed = extractor, design, warm_up, seed
         self.images: list[np.ndarray] = []
         self._groups: list[int] = []
         self._stages: tuple[PatchFeatures, Discriminant] | None = None
 
-    def update(self, images: Any, groups: np.ndarray) -> None:
+    def update(self, images: Array, groups: np.ndarray) -> None:
         if self._stages is None or self.images:
-            held, on_host = len(self.images), to_host(images)
+            n_buffered, on_host = len(self.images), to_host(images)
             stream = [*self.images, *on_host]
-            _, length = choose_rows(_is_new(stream), self._warm_up)
-            wanted = length - held if length else len(groups)
-            self.images += list(on_host[:wanted].copy())
-            self._groups += groups[:wanted].tolist()
-            self._stages = None  # Any that there were stood in for the real ones.
+            _, length = select_rows(_is_new(stream), self._warm_up)
+            n_needed = length - n_buffered if length else len(groups)
+            self.images += list(on_host[:n_needed].copy())
+            self._groups += groups[:n_needed].tolist()
+            self._stages = None  # Discard a provisional fit, made for predicting in the warm-up.
             if not length:
                 return
-            self._stages = self._from_held()
+            self._stages = self._fit_buffer()
             self.images, self._groups = [], []
-            images, groups = images[wanted:], groups[wanted:]
+            images, groups = images[n_needed:], groups[n_needed:]
         if len(groups):
             features, discriminant = self._stages
             discriminant.update(features(images), groups)
 
-    def scores(self, images: Any, ridge: Ridge) -> np.ndarray:
-        features, discriminant = self._stages = self._stages or self._from_held()
+    def scores(self, images: Array, ridge: Ridge) -> np.ndarray:
+        features, discriminant = self._stages = self._stages or self._fit_buffer()
         return discriminant.scores(features(images), ridge)
 
-    def _from_held(self) -> tuple[PatchFeatures, Discriminant]:
+    def _fit_buffer(self) -> tuple[PatchFeatures, Discriminant]:
         images = np.stack(self.images)
-        chosen, _ = choose_rows(_is_new(self.images), self._warm_up)
-        features = self._kind(self.design, images[chosen], self._seed)
+        selected, _ = select_rows(_is_new(self.images), self._warm_up)
+        features = self._extractor(self.design, images[selected], self._seed)
         rows = features(images)
-        discriminant = Discriminant(origin=rows[chosen].mean(axis=0))
+        discriminant = Discriminant(origin=rows[selected].mean(axis=0))
         discriminant.update(rows, np.array(self._groups))
         return features, discriminant
 
-    def state(self) -> dict[str, Any]:
-        settled = self._stages and not self.images
+    def state(self) -> State:
+        warmed_up = self._stages and not self.images
         return {
             "design": asdict(self.design),
             "warm_up": self._warm_up,
             "seed": self._seed,
             "held_images": np.array(self.images),
             "held_groups": self._groups,
-            "stages": [stage.state() for stage in self._stages or ()] if settled else None,
+            "stages": [stage.state() for stage in self._stages or ()] if warmed_up else None,
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> PooledModel:
+    def from_state(cls, state: State) -> Self:
         design = Design(**state["design"] | {"fields": Fields(**state["design"]["fields"])})
         model = cls(PatchFeatures, design, state["warm_up"], state["seed"])
         model.images, model._groups = list(state["held_images"]), state["held_groups"]
@@ -77,10 +80,10 @@ class PooledModel:
             )
         return model
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         return vars(self) | ({"_stages": None} if self.images else {})
 
 
 def _is_new(images: list[np.ndarray]) -> np.ndarray:
-    """Whether each differs from the one before."""
+    """Return whether each image differs from the previous one."""
     return np.array([True, *(a.tobytes() != b.tobytes() for a, b in pairwise(images))])

@@ -1,67 +1,108 @@
-"""What all six unsupervised learners share, and what a read-out may ask of them."""
+"""The base class of the six unsupervised learners, and the interface that `PMIClassifier` uses."""
 
-from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import Estimator
-
-type Winners = Iterator[tuple[Any, np.ndarray]]
-"""Chunk by chunk: an index of some rows of X, and their winners as (samples, fields)."""
+from dendsom_avalanche.learners.type_aliases import Matrix, MatrixLike, Seed, Winners
 
 
 class Quantizer(Estimator):
-    """Learns prototypes one sample at a time, and answers with the one that wins."""
+    """Base class of online vector quantizers, which map a sample to its best matching unit."""
 
     shuffle: bool
     epochs: int | None
-    init: Any
-    random_state: Any
+    init: ArrayLike | None
+    random_state: Seed
     device: str
     n_jobs: int | None
 
     n_fields_: int
     n_units_: int
-    _held: Any = None
+    _buffer: Matrix | None = None
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Start afresh and learn a whole dataset: by default shuffled, and until it settles."""
-        for _ in self.learn_chunks(X, fitting=True):
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
+        """Reset the model and train on a whole dataset, according to `epochs` and `shuffle`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        for _ in self.learn_chunks(X, from_fit=True):
             pass
         return self
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Learn X once, in the order given. Any division of a stream gives the same model."""
+    def partial_fit(self, X: MatrixLike, y: object = None) -> Self:
+        """Train on each sample once, in order. The model does not depend on the batch sizes.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         for _ in self.learn_chunks(X):
             pass
         return self
 
-    def learn_chunks(self, X: Any, *, fitting: bool = False) -> Winners:
-        """Check X now; then learn it, as `fit` or `partial_fit` does, as the result is iterated.
+    def learn_chunks(self, X: MatrixLike, *, from_fit: bool = False) -> Winners:
+        """Validate X, and return an iterator that trains on it chunk by chunk.
 
-        Rows count from the first of the samples `held` before the call. If the warm-up starts
-        over, those come again.
+        Row indices count from the first sample in the warm-up buffer (see `held`). If the model is
+        reinitialised during the warm-up, the buffered samples are replayed and yielded again.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+        from_fit : bool, default=False
+            Whether to train as `fit` does, rather than as `partial_fit`.
+
+        Returns
+        -------
+        iterator of (slice or ndarray, ndarray of shape (chunk_size, n_fields))
+            Each chunk's row indices and winning units.
         """
         raise NotImplementedError
 
-    def search_chunks(self, X: Any) -> Winners:
-        """Check X now; then find its winners as the result is iterated."""
+    def search_chunks(self, X: MatrixLike) -> Winners:
+        """Validate X, and return an iterator that finds its winners chunk by chunk.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        iterator of (slice or ndarray, ndarray of shape (chunk_size, n_fields))
+            Each chunk's row indices and winning units.
+        """
         raise NotImplementedError
 
     @property
     def held(self) -> int:
-        """The samples that are kept because a warm-up is not yet complete."""
-        return 0 if self._held is None else self._held.shape[0]
+        """The number of samples in the warm-up buffer, which is emptied when the warm-up ends."""
+        return 0 if self._buffer is None else self._buffer.shape[0]
 
-    def _fitting_order(self, samples: int, least_steps: int) -> np.ndarray:
-        """The rows of all epochs. By default there are just enough for `least_steps`."""
-        enough = max(1, -(-least_steps // samples))
-        epochs = enough if self.epochs is None else parameters.whole("epochs", self.epochs)
-        order = np.tile(np.arange(samples), (epochs, 1))
-        if parameters.flag("shuffle", self.shuffle):
-            order = np.random.default_rng(parameters.seed(self.random_state)).permuted(
-                order, axis=1
-            )
+    def _epoch_order(self, n_samples: int, min_steps: int) -> np.ndarray:
+        """Return the row indices of all epochs: by default, the fewest that reach `min_steps`."""
+        epochs = max(1, -(-min_steps // n_samples)) if self.epochs is None else self.epochs
+        order = np.tile(np.arange(n_samples), (parameters.integer("epochs", epochs), 1))
+        if parameters.boolean("shuffle", self.shuffle):
+            rng = np.random.default_rng(parameters.seed(self.random_state))
+            order = rng.permuted(order, axis=1)
         return order.ravel()

@@ -1,9 +1,9 @@
-"""The user's arrays, checked once and handed to the kernels in chunks of bounded size."""
+"""Validation of input arrays, and their division into chunks of bounded size for the kernels."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_array
 
@@ -18,30 +18,31 @@ from dendsom_avalanche.kernels.devices import (
     to_host,
 )
 from dendsom_avalanche.kernels.interface import LARGEST_INPUT
+from dendsom_avalanche.learners.type_aliases import Matrix
 
 _CHUNK_SAMPLES = 16384
 _CHUNK_VALUES = 1 << 23
 
 
-def is_plain(X: Any) -> bool:
-    """Whether scikit-learn's checks, which take longer than a small call, would find nothing."""
+def is_plain_array(X: Matrix) -> bool:
+    """Return whether X can skip scikit-learn's checks, which dominate a small batch's time."""
     return type(X) in (np.ndarray, sparse.csr_array, sparse.csr_matrix) and _is_numeric_table(X)
 
 
-def _is_numeric_table(X: Any) -> bool:
+def _is_numeric_table(X: Matrix) -> bool:
     return X.dtype.kind in "biuf" and X.ndim > 1 and 0 not in X.shape
 
 
-def check_samples(X: Any, *, accept_sparse: bool, device: str, name: str = "X") -> Any:
-    """X as a numeric array or CSR matrix, fit for the kernels. It stays on a GPU if it may."""
+def check_samples(X: Matrix, *, accept_sparse: bool, device: str, name: str = "X") -> Matrix:
+    """Return X as a numeric array or CSR matrix. A GPU array stays there if `device` is a GPU."""
     check_unmasked(X, name)
     if is_on_gpu(X):
         X = borrow(X) if resolve_device(device) == "cuda" else to_host(X)
-        if not _is_numeric_table(X):  # scikit-learn will say why.
+        if not _is_numeric_table(X):  # On the host, `check_array` raises a specific error.
             X = to_host(X)
         elif is_on_gpu(X):
             check_card(X)
-    if not (is_plain(X) or is_on_gpu(X)) or (sparse.issparse(X) and not accept_sparse):
+    if not (is_plain_array(X) or is_on_gpu(X)) or (sparse.issparse(X) and not accept_sparse):
         X = check_array(
             X,
             accept_sparse="csr" if accept_sparse else False,
@@ -66,34 +67,34 @@ def check_samples(X: Any, *, accept_sparse: bool, device: str, name: str = "X") 
     return X
 
 
-def check_unmasked(array: Any, name: str) -> None:
+def check_unmasked(array: object, name: str) -> None:
     if np.ma.is_masked(array):
         raise InputError(
             f"{name} has masked values, which would be read as data; fill or drop them"
         )
 
 
-def check_init(init: Any, shape: tuple[int, ...]) -> np.ndarray:
+def check_init(init: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     if tuple(np.shape(init)) != shape:
         raise InputError(f"init has the shape {np.shape(init)}, not {shape}")
     weights = check_samples(init, accept_sparse=False, device="cpu", name="init")
-    return scaled(weights, np.float64).copy()
+    return as_float(weights, np.float64).copy()
 
 
-def take(X: Any, rows: slice, order: np.ndarray | None) -> Any:
-    """Some rows of X, counted in `order` if there is one."""
+def take(X: Matrix, rows: slice, order: np.ndarray | None) -> Matrix:
+    """Return `X[rows]`, or `X[order[rows]]` if there is an order."""
     if order is None:
         return X[rows]
     return X[order[rows] if sparse.issparse(X) else namespace(X).asarray(order[rows])]
 
 
 def chunks(
-    X: Any,
+    X: Matrix,
     outputs_per_sample: int,
     origin: np.ndarray | None = None,
     order: np.ndarray | None = None,
 ) -> Iterator[tuple[slice, Samples]]:
-    """Yield each chunk's place in the stream and its samples, flat and as the kernels read them."""
+    """Yield each chunk's position in the stream, and its samples as flat rows for the kernels."""
     count, is_sparse = X.shape[0] if order is None else len(order), sparse.issparse(X)
     width = X.size // X.shape[0] + 1
     size = min(_CHUNK_SAMPLES, _CHUNK_VALUES // max(width, 8 * outputs_per_sample) + 1)
@@ -103,16 +104,16 @@ def chunks(
         if not is_sparse:
             chunk = chunk.reshape(chunk.shape[0], -1)
         if origin is not None:
-            chunk = shifted(scaled(chunk, np.float64), origin)
+            chunk = subtract_origin(as_float(chunk, np.float64), origin)
         if is_sparse:
-            yield rows, _canonical(scaled(chunk, np.float32))
+            yield rows, _canonical(as_float(chunk, np.float32))
         else:
             dtype = np.uint8 if chunk.dtype == np.uint8 else np.float32
             yield rows, namespace(chunk).ascontiguousarray(chunk, dtype)
 
 
-def shifted(rows: Any, origin: np.ndarray | None) -> Any:
-    """Rows of floats less the origin. Sparse ones stay sparse."""
+def subtract_origin(rows: Matrix, origin: np.ndarray | None) -> Matrix:
+    """Subtract the origin from rows of floats. Sparse rows stay sparse."""
     if origin is None:
         return rows
     if not sparse.issparse(rows):
@@ -120,7 +121,8 @@ def shifted(rows: Any, origin: np.ndarray | None) -> Any:
     return rows - sparse.csr_array(np.ones((rows.shape[0], 1))) @ sparse.csr_array(origin[None])
 
 
-def scaled(rows: Any, dtype: type) -> Any:
+def as_float(rows: Matrix, dtype: type) -> Matrix:
+    """Convert to a float type, dividing uint8 by 255."""
     floats = rows.astype(dtype, copy=False)
     if rows.dtype == np.uint8:
         values = floats.data if sparse.issparse(floats) else floats
@@ -128,7 +130,7 @@ def scaled(rows: Any, dtype: type) -> Any:
     return floats
 
 
-def _canonical(matrix: Any) -> Any:
+def _canonical(matrix: Matrix) -> Matrix:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()

@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Clock(NamedTuple):
-    """A learner's place in its schedule."""
+    """The number of samples seen, and the schedule's time t, which a restart reduces."""
 
     samples: int = 0
     time: int = 0
@@ -16,10 +16,10 @@ class Clock(NamedTuple):
 
 @dataclass(frozen=True)
 class Schedule:
-    """Rate and radius decay as exp(-time / time_constant), and time advances with each sample.
+    """The learning rate and radius decay as exp(-time / time_constant), with one step a sample.
 
-    After every `period` samples, the time is divided by `expansion`, which makes the maps plastic
-    again. The period is how long the rate first takes to fall to `critical_rate`.
+    After every `period` samples, the time is divided by `expansion`, which raises both again.
+    The period is the time that the learning rate first takes to fall to `critical_rate`.
     """
 
     learning_rate: float
@@ -33,7 +33,7 @@ class Schedule:
         return math.floor(self.time_constant * math.log(self.learning_rate / self.critical_rate))
 
     def advance(self, clock: Clock, count: int) -> tuple[np.ndarray, np.ndarray, Clock]:
-        """The rates and radii of the next `count` samples, and the clock after them."""
+        """Return the next `count` learning rates and radii, and the clock after them."""
         times = np.empty(count)
         samples, time = clock
         done = 0

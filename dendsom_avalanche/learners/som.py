@@ -1,41 +1,71 @@
 """The three self-organising learners of Pinitas's thesis."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from dendsom_avalanche.kernels import Fields
 from dendsom_avalanche.learners import parameters
-from dendsom_avalanche.learners.image_shapes import check_patch, image_of
+from dendsom_avalanche.learners.image_shapes import check_patch, infer_image_shape
 from dendsom_avalanche.learners.map_learner import MapLearner
+from dendsom_avalanche.learners.type_aliases import MatrixLike, Seed, Size2D
 
 
 class SOM(MapLearner):
-    """Kohonen's self-organising map over whole samples: any array, or a sparse matrix.
+    """Kohonen's self-organising map, on whole samples: any array, or a sparse matrix.
 
-    Each sample pulls the unit that matches it best, and that unit's neighbours on the grid.
-    uint8 input is read as pixels over 255; other input is taken as it is. A Euclidean map keeps
-    its first 256 samples until they have all come, to centre the features if they lie far from 0.
+    Each sample moves its best matching unit (the winner) and that unit's grid neighbours towards
+    it. uint8 input is divided by 255, and other types are used as they are. A Euclidean map
+    buffers its first 256 samples, to centre the features if they are far from 0.
 
     Parameters
     ----------
-    map_shape : rows and columns of the grid, or one number for both.
-    metric : "cosine" or "euclidean", for training and prediction alike.
-    learning_rate : the first rate (alpha0).
-    radius : the first width of the neighbourhood (sigma0); by default half the longer side.
-    time_constant : the samples over which rate and radius fall by a factor of e (lambda). By
-        default 1,000, the thesis's, or in `fit` ten for each unit of a map; see `time_constant_`.
-    critical_rate : the time that the rate takes to fall to this is the period of restarts.
-    expansion : a restart divides the clock by this (r_exp); 1 means no restarts.
-    shuffle : whether `fit` takes the samples in a random order. `partial_fit` never does.
-    epochs : the passes of `fit`; by default enough for five default time constants, or one if
-        `time_constant` is given.
-    init : starting weights in the shape of `weights_`; by default uniform on [0, 1).
-    random_state : seeds the default starting weights and the order in `fit`.
-    device : "cpu", "cuda" or "auto". A trained model moves when this is changed.
-    n_jobs : threads; by default all. The result does not depend on it.
+    map_shape : int or (int, int), default=(21, 21)
+        The rows and columns of the map.
+    metric : {"cosine", "euclidean"}, default="cosine"
+        Selects the winner, in both training and prediction.
+    learning_rate : float, default=0.95
+        The initial learning rate (alpha0 in [1]_).
+    radius : float, default=None
+        The initial neighbourhood radius (sigma0). None means half the map's longer side.
+    time_constant : float, default=None
+        The number of samples over which the learning rate and radius fall by a factor of e
+        (lambda). None means 1,000, as in the thesis, but in `fit` ten times the units of a map.
+    critical_rate : float, default=0.005
+        The schedule restarts with the period that the learning rate takes to fall to this.
+    expansion : float, default=2
+        A restart divides the schedule's time by this (r_exp). 1 turns restarts off.
+    shuffle : bool, default=True
+        Whether `fit` shuffles the samples. `partial_fit` never does.
+    epochs : int, default=None
+        The passes that `fit` makes. None means enough for five default time constants, or one
+        if `time_constant` is given.
+    init : array-like of the shape of `weights_`, default=None
+        The initial weights. None draws them uniformly from [0, 1).
+    random_state : int, RandomState or None, default=None
+        Seeds the default initial weights and the shuffling.
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where to compute. A fitted model moves when this is changed.
+    n_jobs : int, default=None
+        The number of threads. None means all cores. The result does not depend on it.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_units, n_features)
+        A copy of the weights. Units are numbered row by row.
+    time_constant_ : float
+        The time constant in use.
+    n_units_ : int
+        The number of units in a map.
+    n_features_in_ : int
+        The number of values in a sample.
+
+    References
+    ----------
+    .. [1] K. Pinitas, "Dendritic Application to Machine Learning", thesis.
+    .. [2] Pinitas, Chavlis and Poirazi, arXiv:2110.13611.
 
     Examples
     --------
@@ -47,7 +77,7 @@ class SOM(MapLearner):
     def __init__(
         self,
         *,
-        map_shape: int | tuple[int, int] = (21, 21),
+        map_shape: Size2D = (21, 21),
         metric: str = "cosine",
         learning_rate: float = 0.95,
         radius: float | None = None,
@@ -56,15 +86,38 @@ class SOM(MapLearner):
         expansion: float = 2,
         shuffle: bool = True,
         epochs: int | None = None,
-        init: Any = None,
-        random_state: Any = None,
+        init: ArrayLike | None = None,
+        random_state: Seed = None,
         device: str = "cpu",
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.map_shape = map_shape
+        self.metric = metric
+        self.learning_rate = learning_rate
+        self.radius = radius
+        self.time_constant = time_constant
+        self.critical_rate = critical_rate
+        self.expansion = expansion
+        self.shuffle = shuffle
+        self.epochs = epochs
+        self.init = init
+        self.random_state = random_state
+        self.device = device
+        self.n_jobs = n_jobs
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The winning unit of each sample. Units count row by row."""
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        """Return the winning unit of each sample.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Units are numbered row by row.
+        """
         return super().predict(X)[:, 0]
 
     def _fields(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Fields:
@@ -77,17 +130,13 @@ class SOM(MapLearner):
 
 
 class _PatchLearner(MapLearner):
-    patch_size: Any
-    stride: Any
-    image_shape: Any
-
     def __init__(
         self,
         *,
-        patch_size: int | tuple[int, int] = 10,
-        stride: int | tuple[int, int] = 3,
+        patch_size: Size2D = 10,
+        stride: Size2D = 3,
         image_shape: tuple[int, ...] | None = None,
-        map_shape: int | tuple[int, int] = (8, 8),
+        map_shape: Size2D = (8, 8),
         metric: str = "cosine",
         learning_rate: float = 0.95,
         radius: float | None = None,
@@ -96,31 +145,93 @@ class _PatchLearner(MapLearner):
         expansion: float = 2,
         shuffle: bool = True,
         epochs: int | None = None,
-        init: Any = None,
-        random_state: Any = None,
+        init: ArrayLike | None = None,
+        random_state: Seed = None,
         device: str = "cpu",
         n_jobs: int | None = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.patch_size = patch_size
+        self.stride = stride
+        self.image_shape = image_shape
+        self.map_shape = map_shape
+        self.metric = metric
+        self.learning_rate = learning_rate
+        self.radius = radius
+        self.time_constant = time_constant
+        self.critical_rate = critical_rate
+        self.expansion = expansion
+        self.shuffle = shuffle
+        self.epochs = epochs
+        self.init = init
+        self.random_state = random_state
+        self.device = device
+        self.n_jobs = n_jobs
 
     def _fields(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Fields:
-        image = image_of(sample_shape, self.image_shape, fitted)
+        image = infer_image_shape(sample_shape, self.image_shape, fitted)
         patch = check_patch(self.patch_size, image, sample_shape, self.image_shape)
         return Fields(image, patch, parameters.pair("stride", self.stride))
 
 
 class DendSOM(_PatchLearner):
-    """One small map for each receptive field of an image, like dendrites on a retina.
+    """Dendritic SOM: one small self-organising map for each receptive field of an image.
 
     Images are (n, H, W), (n, C, H, W), or flat rows with `image_shape`.
 
     Parameters
     ----------
-    patch_size : height and width of a field, or one number for both. It spans all channels.
-    stride : the step between fields, down and across, or one number for both.
-    image_shape : (H, W) or (C, H, W) of flat rows. Without it, a row is an image of height 1.
+    patch_size : int or (int, int), default=10
+        The height and width of a receptive field. It spans all channels.
+    stride : int or (int, int), default=3
+        The vertical and horizontal step between fields.
+    image_shape : tuple of int, default=None
+        (H, W) or (C, H, W) of flat rows. Without it, a row is an image of height 1.
+    map_shape : int or (int, int), default=(8, 8)
+        The rows and columns of a map.
+    metric : {"cosine", "euclidean"}, default="cosine"
+        Selects the winner, in both training and prediction.
+    learning_rate : float, default=0.95
+        The initial learning rate (alpha0 in [1]_).
+    radius : float, default=None
+        The initial neighbourhood radius (sigma0). None means half the map's longer side.
+    time_constant : float, default=None
+        The number of samples over which the learning rate and radius fall by a factor of e
+        (lambda). None means 1,000, as in the thesis, but in `fit` ten times the units of a map.
+    critical_rate : float, default=0.005
+        The schedule restarts with the period that the learning rate takes to fall to this.
+    expansion : float, default=2
+        A restart divides the schedule's time by this (r_exp). 1 turns restarts off.
+    shuffle : bool, default=True
+        Whether `fit` shuffles the samples. `partial_fit` never does.
+    epochs : int, default=None
+        The passes that `fit` makes. None means enough for five default time constants, or one
+        if `time_constant` is given.
+    init : array-like of the shape of `weights_`, default=None
+        The initial weights. None draws them uniformly from [0, 1).
+    random_state : int, RandomState or None, default=None
+        Seeds the default initial weights and the shuffling.
+    device : {"cpu", "cuda", "auto"}, default="cpu"
+        Where to compute. A fitted model moves when this is changed.
+    n_jobs : int, default=None
+        The number of threads. None means all cores. The result does not depend on it.
 
-    The others are those of `SOM`, and apply to every map.
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_fields, n_units, patch_values)
+        A copy of the weights. Units are numbered row by row.
+    time_constant_ : float
+        The time constant in use.
+    n_units_ : int
+        The number of units in a map.
+    n_fields_ : int
+        The number of receptive fields.
+    n_features_in_ : int
+        The number of values in a sample.
+
+    References
+    ----------
+    .. [1] K. Pinitas, "Dendritic Application to Machine Learning", thesis.
+    .. [2] Pinitas, Chavlis and Poirazi, arXiv:2110.13611.
 
     Examples
     --------
@@ -134,7 +245,25 @@ class DendSOM(_PatchLearner):
 
 
 class RSOM(_PatchLearner):
-    """One map shared by all receptive fields, which it learns one after another, row by row.
+    """One self-organising map that all receptive fields of an image share [1]_.
 
-    Its clock ticks once per image. The parameters are those of `DendSOM`.
+    It trains on the fields one after another, row by row. The schedule advances once per image.
+    The parameters and their defaults are those of `DendSOM`.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_units, patch_values)
+        A copy of the weights. Units are numbered row by row.
+    time_constant_ : float
+        The time constant in use.
+    n_units_ : int
+        The number of units in a map.
+    n_fields_ : int
+        The number of receptive fields.
+    n_features_in_ : int
+        The number of values in a sample.
+
+    References
+    ----------
+    .. [1] K. Pinitas, "Dendritic Application to Machine Learning", thesis.
     """

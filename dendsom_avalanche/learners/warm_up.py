@@ -1,70 +1,75 @@
-"""What a learner takes from the first samples of its stream."""
+"""The warm-up: statistics of a stream's first samples, from which a learner is initialised."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from dendsom_avalanche.kernels.devices import to_host
-from dendsom_avalanche.learners.samples import scaled, shifted, take
+from dendsom_avalanche.learners.samples import as_float, subtract_origin, take
+from dendsom_avalanche.learners.type_aliases import Matrix
 
-LONGEST_WAIT = 10_000
-"""The most samples by which repeats prolong a warm-up."""
+MAX_EXTENSION = 10_000
+"""The maximum number of samples by which repeated samples extend a warm-up."""
 
-_FAR_FROM_ZERO = 10
+_FAR_FROM_ZERO = 10  # In standard deviations.
 
 
-def choose_rows(is_new: np.ndarray, size: int) -> tuple[np.ndarray, int | None]:
-    """The rows that make a warm-up of `size`, and its length in the stream if it is complete.
+def select_rows(is_new: np.ndarray, size: int) -> tuple[np.ndarray, int | None]:
+    """Return the rows of a warm-up of `size`, and its length in the stream, or None if unfinished.
 
-    They are the first rows, unless half of those repeat the one before, as the frames of an idle
-    camera do. Then only rows that are new count.
+    They are the first `size` rows. If half of those repeat the previous row, as the frames of an
+    idle camera do, only the rows that differ from the previous one are selected.
     """
     if len(is_new) < size:
         return np.arange(len(is_new)), None
     if 2 * is_new[:size].sum() > size:
         return np.arange(size), size
-    longest = size + LONGEST_WAIT
-    rows = np.flatnonzero(is_new[:longest])[:size]
+    max_length = size + MAX_EXTENSION
+    rows = np.flatnonzero(is_new[:max_length])[:size]
     if len(rows) == size:
         return rows, int(rows[-1]) + 1
-    return rows, longest if len(is_new) >= longest else None
+    return rows, max_length if len(is_new) >= max_length else None
 
 
 class WarmUp(NamedTuple):
-    """A warm-up so far. Samples are in the form that `as_rows` gives."""
+    """The samples of a warm-up so far, as float64 CSR matrices."""
 
-    rows: Any
-    """Those to take statistics from."""
-    held: Any
-    """All so far, to be learnt again as the statistics change. None once it is complete."""
+    rows: Matrix
+    """The samples from which statistics are computed."""
+    buffer: Matrix | None
+    """All samples so far, to replay when the statistics change. None once the warm-up has ended."""
 
     @classmethod
-    def after(cls, held: Any, samples: Any, order: np.ndarray | None, size: int) -> WarmUp:
-        before = 0 if held is None else held.shape[0]
-        for wanted in size, size + LONGEST_WAIT:
-            rows = as_rows(to_host(take(samples, slice(max(wanted - before, 1)), order)))
-            rows = rows if held is None else sparse.vstack([held, rows], format="csr")
+    def collect(
+        cls, buffer: Matrix | None, samples: Matrix, order: np.ndarray | None, size: int
+    ) -> Self:
+        """Extend the buffer with as many of the samples as a warm-up of `size` needs."""
+        n_buffered = 0 if buffer is None else buffer.shape[0]
+        for limit in size, size + MAX_EXTENSION:
+            rows = to_csr(to_host(take(samples, slice(max(limit - n_buffered, 1)), order)))
+            rows = rows if buffer is None else sparse.vstack([buffer, rows], format="csr")
             is_new = np.r_[True, np.diff((rows[1:] != rows[:-1]).indptr) > 0]
-            chosen, length = choose_rows(is_new, size)
-            if length or rows.shape[0] < wanted:
+            selected, length = select_rows(is_new, size)
+            if length or rows.shape[0] < limit:
                 break
-        return cls(rows[chosen], None if length else rows)
+        return cls(rows[selected], None if length else rows)
 
 
-def as_rows(samples: Any) -> Any:
-    """A copy of some samples as float64 CSR, which holds every kind of input without loss."""
+def to_csr(samples: Matrix) -> Matrix:
+    """Copy samples to float64 CSR, which represents dense and sparse input alike."""
     flat = samples if sparse.issparse(samples) else samples.reshape(len(samples), -1)
-    rows = sparse.csr_array(scaled(flat, np.float64), copy=True)
+    rows = sparse.csr_array(as_float(flat, np.float64), copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
     return rows
 
 
-def choose_origin(rows: Any) -> np.ndarray | None:
-    """The mean of each feature that lies far from 0, such as a year; None if there is none.
+def choose_origin(rows: Matrix) -> np.ndarray | None:
+    """Return the mean of each feature that is far from 0, such as a year, or None if none is.
 
-    In float32, distances between such values would drown. Other features keep their zeros.
+    Float32 distances between such values lose their precision unless they are centred. Other
+    features get an origin of 0, so that sparse input stays sparse.
     """
     count, width = rows.shape
     never_zero = np.flatnonzero(np.bincount(rows.indices, minlength=width) == count)
@@ -76,24 +81,26 @@ def choose_origin(rows: Any) -> np.ndarray | None:
     return origin if origin.any() else None
 
 
-def origin_if_needed(rows: Any) -> np.ndarray | None:
-    """As `choose_origin`, but only if the samples as a whole lie far from 0."""
+def choose_origin_if_far(rows: Matrix) -> np.ndarray | None:
+    """As `choose_origin`, but only if the origin is long compared with the samples' deviation."""
     if (origin := choose_origin(rows)) is None:
         return None
-    is_far = 0 < _FAR_FROM_ZERO * spread(shifted(rows, origin)) < np.linalg.norm(origin)
+    is_far = (
+        0 < _FAR_FROM_ZERO * rms_deviation(subtract_origin(rows, origin)) < np.linalg.norm(origin)
+    )
     return origin if is_far else None
 
 
-def spread(rows: Any) -> float:
-    """The root mean square distance of the samples from their mean."""
+def rms_deviation(rows: Matrix) -> float:
+    """Return the root mean square distance of the samples from their mean."""
     count = rows.shape[0]
     mean = np.bincount(rows.indices, rows.data) / count
     variance = rows.data @ rows.data / count - mean @ mean
     return float(np.sqrt(variance)) if variance > 0 else 0.0
 
 
-def resampled_means(rows: Any, units: int, random: np.random.Generator) -> np.ndarray:
-    """For each unit, the mean of features + 1 samples drawn with replacement, or of its share."""
+def resampled_means(rows: Matrix, units: int, rng: np.random.Generator) -> np.ndarray:
+    """Return a bootstrap mean for each unit, of max(n_features + 1, n_samples / units) draws."""
     count, width = rows.shape
     draws = max(width + 1, -(-count // units))
-    return random.multinomial(draws, np.full(count, 1 / count), size=units) / draws @ rows
+    return rng.multinomial(draws, np.full(count, 1 / count), size=units) / draws @ rows

@@ -67,7 +67,7 @@ def test_one_epoch_in_order_is_partial_fit(quantizer):
 @pytest.mark.parametrize("quantizer", [EUCLIDEAN[0], DYNAMIC[2]])
 def test_fit_is_partial_fit_of_its_order_even_within_a_warm_up(quantizer, form):
     model = PMIClassifier(clone(quantizer).set_params(epochs=2))
-    x, order = form(X[:400].reshape(400, -1) + 50), model.quantizer._fitting_order(90, 0)
+    x, order = form(X[:400].reshape(400, -1) + 50), model.quantizer._epoch_order(90, 0)
     streamed = clone(model).partial_fit(x[order], Y[order]).partial_fit(x[90:], Y[90:400])
     assert_array_equal(
         model.fit(x[:90], Y[:90]).partial_fit(x[90:], Y[90:400]).pmi(x), streamed.pmi(x)
@@ -87,9 +87,9 @@ def test_a_stream_may_open_with_constant_frames(model, opening):
 
 
 def test_a_network_refuses_a_stream_that_never_varies_and_loses_nothing(monkeypatch):
-    monkeypatch.setattr(warm_up, "LONGEST_WAIT", 100)
+    monkeypatch.setattr(warm_up, "MAX_EXTENSION", 100)
     model = DynamicCompetitive(warm_up=20).partial_fit(np.ones((50, 3)))
-    with pytest.raises(ValueError, match="first 120 samples are all alike"):
+    with pytest.raises(ValueError, match="first 120 samples are all equal"):
         model.partial_fit(np.ones((70, 3)))
     assert model.partial_fit(np.random.default_rng(0).random((30, 3))).n_samples_seen_ == 80
 

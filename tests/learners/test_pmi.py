@@ -75,7 +75,7 @@ def test_a_declared_class_without_samples_is_never_the_answer():
         (([A], [0.5]), "Unknown label type"),
         (([A * np.nan], [2]), "NaN"),
         (([A[:2]], [2]), "2 features"),
-        (([A], [2], None, [1, 2]), "task must be one whole number or 1"),
+        (([A], [2], None, [1, 2]), "task must be one integer or 1"),
     ],
 )
 def test_a_bad_call_changes_nothing(arguments, message):

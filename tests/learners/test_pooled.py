@@ -190,7 +190,7 @@ def test_it_learns_the_same_on_each_device(data, device, hidden):
     [
         ({"map_shape": 100}, "80,000 features, beyond the limit"),
         ({"patch_size": 9}, "larger than the 8x8 image"),
-        ({"hidden": 40_000}, "hidden must be a whole number from 0 to 32,768"),
+        ({"hidden": 40_000}, "hidden must be an integer from 0 to 32,768"),
         ({"ridge": -1}, "ridge must be"),
         ({"threshold": 2}, "have changed since training began"),
     ],

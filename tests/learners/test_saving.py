@@ -107,7 +107,7 @@ def test_an_unfitted_learner_stays_so(tmp_path):
             "has format 3, and this version reads up to 2",
         ),
         (lambda arrays: arrays.pop("dendsom_model"), "not a saved model"),
-        (lambda arrays: arrays.update(array0=arrays["array0"][:, 1:]), "not a whole saved model"),
+        (lambda arrays: arrays.update(array0=arrays["array0"][:, 1:]), "not a valid saved model"),
         (lambda arrays: arrays.update(array0=np.array([print])), "allow_pickle=False"),
     ],
 )

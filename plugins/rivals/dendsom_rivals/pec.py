@@ -1,9 +1,8 @@
-"""Prediction error-based classification: each class has a student of one frozen, random teacher."""
+"""Prediction error-based classification (PEC)."""
 
 import math
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,14 +13,39 @@ from dendsom_rivals.teacher import ConvolutionalTeacher
 _POOLED_SIDE = 5
 _CHUNK_VALUES = 1 << 25
 
-_Network = Callable[[torch.Tensor], torch.Tensor]
+type _Network = Callable[[torch.Tensor], torch.Tensor]
 
 
 class PEC:
-    """A student takes a step of Adam for each sample of its class.
+    """For each class, a student network that learns to imitate one frozen, random teacher [1]_.
 
-    Its rate falls linearly over `horizon` samples, the expected size of a class, but stays above a
-    hundredth of the first so that a larger class is still learnt.
+    A student takes one Adam step for each sample of its class. The prediction is the class whose
+    student has the smallest error.
+
+    Parameters
+    ----------
+    shape : tuple of int
+        The shape of one sample.
+    convolutional : bool
+        Whether the hidden layer is a convolution, rather than fully connected.
+    width, teacher_width : int
+        The hidden units or channels of a student, and of the teacher.
+    outputs : int
+        The output dimension of all networks.
+    learning_rate : float
+        The initial learning rate.
+    horizon : float
+        The expected number of samples in a class, over which the learning rate decays linearly.
+        It stops at 1% of its initial value, so that training continues on a larger class.
+
+    Attributes
+    ----------
+    classes_ : list of int
+        The labels seen so far, in order of first appearance.
+
+    References
+    ----------
+    .. [1] Zając, Tuytelaars and van de Ven, arXiv:2305.18806.
     """
 
     def __init__(
@@ -36,16 +60,17 @@ class PEC:
         horizon: float,
     ) -> None:
         self._shape, self._learning_rate, self._horizon = shape, learning_rate, horizon
-        network = convolutional_network if convolutional else _perceptron
+        network = convolutional_network if convolutional else _mlp
         teacher = network(shape, teacher_width, outputs).requires_grad_(False)
         self._teacher: _Network = ConvolutionalTeacher(teacher, shape) if convolutional else teacher
-        self._blank = network(shape, width, outputs)  # All start alike, so their errors compare.
+        # All students start from the same weights, so that their errors are comparable.
+        self._initial_student = network(shape, width, outputs)
         widest = teacher_width
-        if convolutional:  # The teacher's channels are only ever whole after pooling.
+        if convolutional:  # The teacher holds all its channels at once only after pooling.
             widest = max(width * math.prod(shape[1:]), teacher_width * _POOLED_SIDE**2)
-        self._chunk = max(1, _CHUNK_VALUES // widest)
+        self._chunk_size = max(1, _CHUNK_VALUES // widest)
         self._students: dict[int, nn.Module] = {}
-        self._optimizers: dict[int, Any] = {}
+        self._optimizers: dict[int, torch.optim.Adam] = {}
         self._steps: dict[int, int] = {}
 
     @property
@@ -53,32 +78,52 @@ class PEC:
         return list(self._students)
 
     def partial_fit(self, X: np.ndarray, y: np.ndarray) -> None:
+        """Train on each sample once, in the order given.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+            The samples, as float32.
+        y : ndarray of shape (n_samples,)
+            The labels.
+        """
         x = torch.tensor(X).view(-1, *self._shape)
-        lessons = zip(x.split(1), self._outputs(self._teacher, x).split(1), y.tolist(), strict=True)
-        for sample, target, label in lessons:
+        steps = zip(x.split(1), self._outputs(self._teacher, x).split(1), y.tolist(), strict=True)
+        for sample, target, label in steps:
             if label not in self._students:
-                self._students[label], self._steps[label] = deepcopy(self._blank), 0
+                self._students[label], self._steps[label] = deepcopy(self._initial_student), 0
                 weights = self._students[label].parameters()
                 self._optimizers[label] = torch.optim.Adam(weights, fused=True)
-            optimizer, left = self._optimizers[label], 1 - self._steps[label] / self._horizon
-            optimizer.param_groups[0]["lr"] = self._learning_rate * max(left, 0.01)
+            optimizer, remaining = self._optimizers[label], 1 - self._steps[label] / self._horizon
+            optimizer.param_groups[0]["lr"] = self._learning_rate * max(remaining, 0.01)
             nn.functional.mse_loss(self._students[label](sample), target).backward()
             optimizer.step()
             optimizer.zero_grad()
             self._steps[label] += 1
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
+        """Return the negative squared error of each student.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+            The samples, as float32.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
         x = torch.tensor(X).view(-1, *self._shape)
-        taught = self._outputs(self._teacher, x)
-        errors = [self._outputs(student, x) - taught for student in self._students.values()]
+        targets = self._outputs(self._teacher, x)
+        errors = [self._outputs(student, x) - targets for student in self._students.values()]
         return -torch.stack(errors, dim=1).square().sum(dim=2).numpy()
 
     @torch.no_grad()
     def _outputs(self, network: _Network, x: torch.Tensor) -> torch.Tensor:
-        return torch.cat([network(chunk) for chunk in x.split(self._chunk)])
+        return torch.cat([network(chunk) for chunk in x.split(self._chunk_size)])
 
 
-def _perceptron(shape: tuple[int, ...], width: int, outputs: int) -> nn.Sequential:
+def _mlp(shape: tuple[int, ...], width: int, outputs: int) -> nn.Sequential:
     first, last = nn.Linear(math.prod(shape), width), nn.Linear(width, outputs)
     return nn.Sequential(nn.Flatten(), first, nn.LayerNorm(width), nn.GELU(), last)
 

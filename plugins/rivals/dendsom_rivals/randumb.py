@@ -29,6 +29,11 @@ class RanDumb:
     seed : int
         Seeds the random features.
 
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels seen so far, sorted.
+
     References
     ----------
     .. [1] Prabhu et al., arXiv:2402.08823.
@@ -50,7 +55,15 @@ class RanDumb:
         return self._lda.classes_
 
     def partial_fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        """Train on one batch."""
+        """Train on one batch.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+            The samples, as float32.
+        y : ndarray of shape (n_samples,)
+            The labels.
+        """
         images = X.reshape(-1, *self._shape)
         if not hasattr(self, "classes_"):
             self._mean = images.mean(axis=(0, 2, 3), keepdims=True)
@@ -61,7 +74,17 @@ class RanDumb:
                 self._lda.partial_fit(features, y[rows])
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
-        """Return the scores of `StreamingLDA.decision_function`."""
+        """Return the scores of `StreamingLDA.decision_function`.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, n_features)
+            The samples, as float32.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or (n_samples,) with two classes
+        """
         chunks = self._features(X.reshape(-1, *self._shape))
         return np.concatenate([self._lda.decision_function(features) for _, features in chunks])
 

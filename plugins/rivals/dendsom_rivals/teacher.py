@@ -1,24 +1,22 @@
-"""PEC's convolutional teacher, in a form that stays in the cache.
+"""PEC's convolutional teacher, computed in blocks of channels that fit in the CPU cache.
 
-It has a hundred times the channels of a student, and layer by layer one image would fill 24 MB.
+It has a hundred times the channels of a student, so one image's activations would take 24 MB.
 """
-
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-_CHANNELS_AT_ONCE = 128
+_CHANNELS_PER_BLOCK = 128
 
 
 class ConvolutionalTeacher:
-    """Computes what a frozen, untrained `pec.convolutional_network` does."""
+    """Computes the outputs of a frozen, untrained `pec.convolutional_network`."""
 
-    def __init__(self, network: Any, shape: tuple[int, ...]) -> None:
+    def __init__(self, network: nn.Sequential, shape: tuple[int, ...]) -> None:
         convolution, norm, _, pool, _, last = network
         self._filters, self._eps = convolution.weight.flatten(1).T.contiguous().numpy(), norm.eps
-        self._last, self._bias = last.weight.numpy(), last.bias.numpy()
+        self._weight, self._bias = last.weight.numpy(), last.bias.numpy()
         self._rows, self._columns = (
             nn.functional.adaptive_avg_pool1d(torch.eye(side), pool.output_size).T.numpy()
             for side in shape[1:]
@@ -26,7 +24,7 @@ class ConvolutionalTeacher:
 
     def __call__(self, images: torch.Tensor) -> torch.Tensor:
         pooled = np.stack([self._pooled(image) for image in images])
-        return torch.from_numpy(pooled.reshape(len(images), -1) @ self._last.T + self._bias)
+        return torch.from_numpy(pooled.reshape(len(images), -1) @ self._weight.T + self._bias)
 
     def _pooled(self, image: torch.Tensor) -> np.ndarray:
         # A channel's mean and variance follow from those of the patches, so normalising the
@@ -38,9 +36,9 @@ class ConvolutionalTeacher:
         filters = self._filters / np.sqrt(variances + self._eps)
         (cells, height), width = self._rows.shape, self._columns.shape[1]
         blocks = []
-        for start in range(0, filters.shape[1], _CHANNELS_AT_ONCE):
-            answers = patches @ filters[:, start : start + _CHANNELS_AT_ONCE]
-            torch.from_numpy(answers).relu_()  # Several times as fast as np.maximum.
-            bands = self._rows @ answers.reshape(height, -1)
-            blocks.append(self._columns @ bands.reshape(cells, width, -1))
+        for start in range(0, filters.shape[1], _CHANNELS_PER_BLOCK):
+            activations = patches @ filters[:, start : start + _CHANNELS_PER_BLOCK]
+            torch.from_numpy(activations).relu_()  # Several times as fast as np.maximum.
+            pooled_rows = self._rows @ activations.reshape(height, -1)
+            blocks.append(self._columns @ pooled_rows.reshape(cells, width, -1))
         return np.concatenate(blocks, axis=2).transpose(2, 0, 1)
