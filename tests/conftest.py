@@ -3,9 +3,11 @@ import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from dendsom_avalanche.data.public import load_digits
+from dendsom_avalanche.data.split import split
 from dendsom_avalanche.kernels import devices
 from dendsom_avalanche.kernels.cuda import runtime, self_test
 from dendsom_avalanche.runner import execute, gpus, plan
@@ -27,6 +29,11 @@ def shared():
 @pytest.fixture(scope="session")
 def digits():
     return load_digits(Path())
+
+
+@pytest.fixture
+def stream_of(digits):
+    return lambda scenario: split(digits, scenario, np.random.default_rng(0), tasks=5)
 
 
 @pytest.fixture(autouse=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from benchmarks.speed.peers import minisom_pass
 from benchmarks.speed.timing import Trial, best_seconds, print_table, ready
+from benchmarks.speed.torch_peers import dense
 from dendsom_avalanche import DynamicCompetitive, DynamicGNG, DynamicSOM
 from dendsom_avalanche.runner.attempt import Success, attempt
 from dendsom_avalanche.runner.datasets import Datasets
@@ -31,7 +32,7 @@ def report(data_dir: Path, rounds: int) -> None:
         for _ in range(_REPEATS):
             learner(random_state=0, **settings).partial_fit(samples)
 
-    trials: dict[str, Trial] = {"minisom": minisom_pass((5, 5), cora.toarray(), "euclidean")}
+    trials: dict[str, Trial] = {"minisom": minisom_pass((5, 5), dense(cora), "euclidean")}
     for (name, learner), run in zip(_NETWORKS.items(), runs, strict=True):
         for task, work in {
             "cora": partial(fits, learner, cora),

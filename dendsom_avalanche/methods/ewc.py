@@ -58,7 +58,9 @@ class PerSampleEWC(EWCPlugin):
         """Use the samples that were learnt, which a plugin may have changed."""
         strategy, importances = self._strategy, zerolike_params_dict(model)
         dataset = strategy.adapted_dataset
-        sums: dict[torch.Tensor, torch.Tensor] = {weights: importances[name].data for name, weights in model.named_parameters()}
+        sums: dict[torch.Tensor, torch.Tensor] = {
+            weights: importances[name].data for name, weights in model.named_parameters()
+        }
         with eval_mode(model.modules()):
             for batch in Minibatches(strategy.training_samples(), 128):
                 fields = *batch[:2], task_labels_of(batch, dataset)

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict
 from dendsom_avalanche.records import Record
 from dendsom_avalanche.report.cells import PUBLISHED_COLUMNS, cells, legend
 from dendsom_avalanche.report.drawing import as_bytes
+from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section
 from dendsom_avalanche.report.overview import contents, overview, short_title
-from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.rows import defaults_mark, short_label
 from dendsom_avalanche.report.tables import Table, make_tables
 

@@ -142,7 +142,7 @@ def is_plugin_file(name: str) -> bool:
 def load_suite(
     path: Path | None, flags: Mapping[str, Any], protocol_flags: Mapping[str, Any]
 ) -> Suite:
-    """Merge a suite file with flags. A flag replaces a value, but extends those in `_ADDITIVE_KEYS`."""
+    """Merge a suite file with flags. A flag replaces a value, or extends it in `_ADDITIVE_KEYS`."""
     try:
         content = tomllib.loads(decode(path.read_bytes(), "it")[0]) if path else {}
     except (OSError, ValueError) as error:

@@ -28,6 +28,25 @@ def test_a_new_plugin_installs_passes_its_test_and_is_ranked_with_no_edit(
     assert "is taken" in dendsom("new-plugin My_idea-2", status=2).stderr
 
 
+def test_a_new_gradient_method_is_built_and_searched_as_the_baselines_are(dendsom):
+    dendsom("new-plugin mine --kind gradient")
+    file = "mine/dendsom_mine/__init__.py"
+    assert "FAIL" not in dendsom(f"check {file} --set batch_size=16").stdout
+    flags = f"--method {file} --method online-replay --scenario class"
+    dendsom(f"run {flags} --set batch_size=16 --set learning_rate=0.001")
+    mine, baseline = (record.result for record in dendsom.records())
+    assert mine.accuracy_matrix == baseline.accuracy_matrix
+    assert mine.costs["stored_samples"] == baseline.costs["stored_samples"] == 144
+    assert "Runs: 24 to do" in dendsom(f"run {flags} --tune --dry-run").stderr
+
+
+def test_an_edit_to_a_network_changes_the_keys_of_the_runs_that_use_it(dendsom):
+    for width, count in ("64", 2), ("32", 1):
+        (dendsom.folder / "tiny.py").write_text(GUIDE[1].replace("64", width))
+        flags = "--method naive --method slda --scenario class --plugin tiny.py --set network=tiny"
+        assert f"Runs: {count} to do" in dendsom(f"run {flags}").stderr
+
+
 @pytest.mark.parametrize(
     ("name", "message"), [("../up", "letters, digits and hyphens"), ("mine", "exists already")]
 )
@@ -45,7 +64,7 @@ def test_the_examples_of_the_guide(dendsom, capsys):
     guide = (ROOT / "docs/plugins.md").read_text().replace("\\\n", "")
     dendsom(re.search("^dendsom (run .*--plugin .*)", guide, re.MULTILINE)[1])
     rows = dendsom.rows()
-    assert {row["method"] for row in rows} == {"naive-bayes", "sgd"}
+    assert {row["method"] for row in rows} == {"ace", "naive-bayes", "sgd"}
     for row in rows:
         assert row["dataset"] == "wine"
         assert float(row["worst_task"]) <= float(row["accuracy"])
@@ -57,7 +76,7 @@ def test_the_examples_of_the_guide(dendsom, capsys):
 
 
 def test_check_passes_an_avalanche_strategy_and_names_a_fault(dendsom):
-    (dendsom.folder / "sgd.py").write_text(GUIDE[1])
+    (dendsom.folder / "sgd.py").write_text(GUIDE[3])
     assert dendsom("check sgd.py").stdout.count("ok  ") == 21
     done = dendsom("check sgd.py --set learning_rate=1e30", status=1)
     assert "FAILED  sgd runs (class): FloatingPointError: the model diverged" in done.stdout

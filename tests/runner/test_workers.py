@@ -38,7 +38,8 @@ def test_workers_import_during_planning_and_are_killed_if_there_is_nothing_to_ru
     dendsom(RUN)
     pid_file, started, make_plan = dendsom.folder / "pid", [], running.make_plan
     (dendsom.folder / "slow.py").write_text(
-        "import os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))\ntime.sleep(300)"
+        "import os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))\n"
+        "time.sleep(300)"
     )
     request.getfixturevalue("real_workers")
     monkeypatch.setattr(kinds, "CLUSTERING", LIGHT._replace(entry_point="slow:run"))
