@@ -1,3 +1,4 @@
+import multiprocessing
 import shutil
 import signal
 import sys
@@ -96,6 +97,8 @@ def device(request):
 
 
 def pytest_configure():
+    if sys.platform == "linux":  # As in a worker. Otherwise each loader process imports torch anew.
+        multiprocessing.set_start_method("fork", force=True)
     # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)

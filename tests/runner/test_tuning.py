@@ -89,7 +89,7 @@ def test_test_labels_change_neither_the_search_nor_the_choice(tmp_path, digits, 
     def run(labels, out):
         data = Dataset(digits.train_x, digits.train_y, digits.test_x, labels)
         source = DatasetSource(name="digits", load=lambda _: data)
-        monkeypatch.setitem(installed().datasets, "digits", source)
+        monkeypatch.setitem(installed().datasets._loaded, "digits", source)
         search, [final] = tune(tmp_path / out)
         return [(r.run, r.result.scores) for r in search], final.run.entry, final.result.scores
 
