@@ -59,17 +59,17 @@ def test_a_pec_student_learns_its_own_class_and_no_other(rival, digits, convolut
     torch.manual_seed(0)
     sizes = {"width": 8, "teacher_width": 50, "outputs": 20, "horizon": 100}
     model = rival("pec").PEC((1, 8, 8), convolutional=convolutional, learning_rate=0.01, **sizes)
-    x, y, probes = digits.train_x, digits.train_y, digits.test_y < 2
+    x, y, selected = digits.train_x, digits.train_y, digits.test_y < 2
     model.partial_fit(x[y == 0], y[y == 0])
-    first = model.decision_function(digits.test_x[probes])
+    first = model.decision_function(digits.test_x[selected])
     model.partial_fit(x[y == 1], y[y == 1])
-    both = model.decision_function(digits.test_x[probes])
+    both = model.decision_function(digits.test_x[selected])
     assert_array_equal(both[:, :1], first)
-    assert np.mean(both.argmax(axis=1) == digits.test_y[probes]) > 0.95
+    assert np.mean(both.argmax(axis=1) == digits.test_y[selected]) > 0.95
 
 
 @pytest.mark.parametrize("shape", [(3, 32, 32), (1, 7, 12), (2, 3, 1)])
-def test_pecs_convolutional_teacher_answers_as_its_layers_do(rival, shape):
+def test_pecs_convolutional_teacher_matches_its_layers(rival, shape):
     torch.manual_seed(0)
     network = rival("pec").convolutional_network(shape, 300, 7).requires_grad_(False)
     images = torch.cat([torch.rand(3, *shape), torch.zeros(1, *shape), torch.ones(1, *shape)])

@@ -63,7 +63,16 @@ def read[T](path: Path | BinaryIO, make_learner: Callable[[State], T]) -> T:
         if "dendsom_model" not in arrays:
             raise InputError(f"{path} is not a saved model: it names no format")
         check_format(path, arrays["dendsom_model"].item(), FORMAT)
-        decoders = _DECODERS | {"array": arrays.__getitem__, "learner": make_learner}
+        decoders: dict[str, Callable[[Any], object]] = {
+            "tuple": tuple,
+            "dict": dict,
+            "scalar": lambda array: array[()],
+            "objects": lambda values: np.array(values, object),
+            "random": _decode_random_state,
+            "csr": _decode_csr,
+            "array": arrays.__getitem__,
+            "learner": make_learner,
+        }
 
         def decode(tagged: dict[str, Any]) -> Any:
             [(kind, content)] = tagged.items()
@@ -85,13 +94,3 @@ def _decode_csr(parts: list[Any]) -> sparse.csr_array:
     matrix = sparse.csr_array(tuple(parts[:3]), shape=parts[3])
     matrix.check_format(full_check=True)
     return matrix
-
-
-_DECODERS: dict[str, Callable[[Any], Any]] = {
-    "tuple": tuple,
-    "dict": dict,
-    "scalar": lambda array: array[()],
-    "objects": lambda values: np.array(values, object),
-    "random": _decode_random_state,
-    "csr": _decode_csr,
-}

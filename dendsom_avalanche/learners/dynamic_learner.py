@@ -216,12 +216,10 @@ class DynamicLearner(Quantizer):
         self._check_scale(samples, training=True)
         if layout != self.layout_:
             raise InputError("the network has changed since training began; call fit")
-        if self.held:
-            return self._learn(
-                samples, None, rule, self._collect_warm_up(self._buffer, samples, None)
-            )
-        self._network = on_device(self._network, self.device)
-        return self._learn(samples, None, rule, None)
+        initial = self._collect_warm_up(self._buffer, samples, None) if self.held else None
+        if not initial:
+            self._network = on_device(self._network, self.device)
+        return self._learn(samples, None, rule, initial)
 
     def _collect_warm_up(
         self, buffer: Matrix | None, samples: Matrix, order: np.ndarray | None
@@ -267,8 +265,8 @@ class DynamicLearner(Quantizer):
         self.n_samples_seen_ = 0
 
     def _state(self) -> State:
-        plain = {key: getattr(self, name) for key, name in _SAVED.items()}
-        return plain | {"layout": asdict(self.layout_), "network": self._network.state()}
+        attributes = {key: getattr(self, name) for key, name in _SAVED.items()}
+        return attributes | {"layout": asdict(self.layout_), "network": self._network.state()}
 
     def _restore(self, state: State) -> None:
         for key, name in _SAVED.items():
@@ -290,13 +288,13 @@ class DynamicLearner(Quantizer):
         if classic and horizon is None:
             raise InputError("the classic law needs horizon, the stream's length, in partial_fit")
         low, high = (0.01, 0.4) if classic else (0, 1)
-        high = high if self.max_rate is None else self.max_rate
-        high = parameters.number("max_rate", high, above=0, high=1)
-        low = low if self.min_rate is None else self.min_rate
+        min_rate = low if self.min_rate is None else self.min_rate
+        max_rate = high if self.max_rate is None else self.max_rate
+        max_rate = parameters.number("max_rate", max_rate, above=0, high=1)
         return LearningRateRule(
             law=self.law,
-            min_rate=parameters.number("min_rate", low, low=0, high=high),
-            max_rate=high,
+            min_rate=parameters.number("min_rate", min_rate, low=0, high=max_rate),
+            max_rate=max_rate,
             radius=self._radius(),
             horizon=parameters.integer("horizon", horizon) if classic else 0,
         )

@@ -83,5 +83,5 @@ class Estimator(BaseEstimator):
 def check_size(subject: str, weights: int) -> None:
     if weights > MAX_WEIGHTS:
         raise InputError(
-            f"{subject} needs {weights:,} numbers on this input, beyond the limit of {MAX_WEIGHTS:,}"
+            f"{subject} needs {weights:,} values on this input, beyond the limit of {MAX_WEIGHTS:,}"
         )

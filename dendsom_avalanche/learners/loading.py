@@ -45,7 +45,7 @@ def load_model(path: str | PathLike[str] | BinaryIO) -> Estimator:
 def _make_learner(saved: State) -> Estimator:
     if saved["name"] not in _LEARNERS:
         raise unknown("learner", saved["name"], _LEARNERS)
-    learner = _LEARNERS[saved["name"]](**saved["parameters"])
+    learner: Estimator = _LEARNERS[saved["name"]](**saved["parameters"])
     if saved["state"] is not None:
         learner._restore(saved["state"])
     if scale := saved.get("scale"):  # Format 1 has none.

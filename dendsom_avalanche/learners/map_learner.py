@@ -217,9 +217,9 @@ class MapLearner(Quantizer):
         self.n_fields_, self.n_units_ = layout.fields.count, layout.units
 
     def _state(self) -> State:
-        plain = {key: getattr(self, name) for key, name in _SAVED.items()}
+        attributes = {key: getattr(self, name) for key, name in _SAVED.items()}
         maps = {"layout": asdict(self.layout_), "clock": self.clock_, "maps": self._maps.state()}
-        return maps | plain
+        return maps | attributes
 
     def _restore(self, state: State) -> None:
         layout = Layout(**state["layout"] | {"fields": Fields(**state["layout"]["fields"])})

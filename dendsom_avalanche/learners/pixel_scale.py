@@ -32,6 +32,7 @@ class PixelScale(NamedTuple):
         if other.maximum > 2 or uint8.maximum == 1 == other.maximum:
             first = "uint8" if self.is_uint8 else "numbers"
             raise InputError(
-                f"the model was trained on {first} up to {self.maximum:g}, and X is {samples.dtype} up to "
-                f"{new.maximum:g}; only uint8 is divided by 255, so give both the same type"
+                f"the model was trained on {first} up to {self.maximum:g}, and X is "
+                f"{samples.dtype} up to {new.maximum:g}; only uint8 is divided by 255, "
+                "so give both the same type"
             )

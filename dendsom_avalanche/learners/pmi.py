@@ -134,17 +134,17 @@ class PMIClassifier(StreamClassifier):
             self.hits_ = {}
         if n_buffered := quantizer.held:
             labels, tasks = map(np.concatenate, zip(self._buffer, (labels, tasks), strict=True))
-        fit_order = []  # If `fit` ends during the warm-up, the buffer is in this order.
+        fit_order: list[int] = []  # If `fit` ends during the warm-up, the order of the buffer.
         for rows, winners in chunks:
-            if n_buffered and rows.start == 0:  # The buffer is replayed, so count it again.
-                self.hits_ = {}
+            if n_buffered and isinstance(rows, slice) and rows.start == 0:
+                self.hits_ = {}  # The buffer is being replayed, so it is counted again.
             for task_id, selected in by_task(tasks[rows]):
                 if task_id not in self.hits_:
                     self.hits_[task_id] = HitMatrix(*shape, labels.dtype)
                 self.hits_[task_id].count(winners[selected], labels[rows][selected])
             if from_fit and quantizer.held:
-                fit_order.append(rows)
-        buffered = np.concatenate(fit_order) if fit_order else slice(quantizer.held)
+                fit_order.extend(np.r_[rows])
+        buffered = fit_order or slice(quantizer.held)
         self._buffer = labels[buffered].copy(), tasks[buffered].copy()
 
     def _relabel(self, classes: np.ndarray) -> None:
@@ -158,18 +158,18 @@ class PMIClassifier(StreamClassifier):
     def _pmi(
         self, X: MatrixLike, task: ArrayLike | None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield each chunk's PMI of every class, and a mask of the classes in each sample's task."""
+        """Yield each chunk's PMI, and a mask of the classes in each sample's task."""
         check_is_fitted(self)
         smoothing = parameters.number("smoothing", self.smoothing, low=0)
         chunks = self._fitted_quantizer().search_chunks(X)
         tasks = check_tasks(task, X)
         check_known_tasks(tasks, self.tasks_)
-        matrices = {None: self._merged_hits()} if task is None else self.hits_
+        merged = self._merged_hits() if task is None else None
         for rows, winners in chunks:
             scores = np.full((len(winners), len(self.classes_)), -np.inf)
             candidates = np.zeros(scores.shape, bool)
             for task_id, selected in by_task(tasks[rows]):
-                hits = matrices[task_id]
+                hits = merged or self.hits_[task_id]
                 columns = np.searchsorted(self.classes_, hits.classes)
                 cells = np.ix_(np.arange(len(winners))[selected], columns)
                 scores[cells], candidates[cells] = hits.pmi(winners[selected], smoothing), True
@@ -206,7 +206,7 @@ class PMIClassifier(StreamClassifier):
             raise InputError("the kind of quantizer has changed since training began; call fit")
         # `vars`, because `get_params` would dominate a small batch's time.
         values = {n: v for n, v in vars(base).items() if "_" not in (n[0], n[-1])}
-        vars(self.quantizer_).update(values)
+        self.quantizer_.__dict__.update(values)
         return self.quantizer_
 
     def _base_quantizer(self) -> Quantizer:

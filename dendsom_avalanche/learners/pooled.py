@@ -147,8 +147,8 @@ class PooledSOMClassifier(DiscriminantClassifier):
         if 0 in sample_shape:
             raise InputError(f"samples of shape {sample_shape} are empty")
         image = infer_image_shape(sample_shape, self.image_shape, fitted)
-        default_size = [min(6, max(side // 2, 2), side) for side in image[1:]]
-        size = default_size if self.patch_size is None else self.patch_size
+        height, width = (min(6, max(side // 2, 2), side) for side in image[1:])
+        size = (height, width) if self.patch_size is None else self.patch_size
         design = Design(
             fields=Fields(image, check_patch(size, image, sample_shape, self.image_shape), (1, 1)),
             map_shape=parameters.pair("map_shape", self.map_shape),

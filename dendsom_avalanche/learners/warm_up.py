@@ -85,10 +85,8 @@ def choose_origin_if_far(rows: Matrix) -> np.ndarray | None:
     """As `choose_origin`, but only if the origin is long compared with the samples' deviation."""
     if (origin := choose_origin(rows)) is None:
         return None
-    is_far = (
-        0 < _FAR_FROM_ZERO * rms_deviation(subtract_origin(rows, origin)) < np.linalg.norm(origin)
-    )
-    return origin if is_far else None
+    deviation = rms_deviation(subtract_origin(rows, origin))
+    return origin if 0 < _FAR_FROM_ZERO * deviation < np.linalg.norm(origin) else None
 
 
 def rms_deviation(rows: Matrix) -> float:

@@ -1,5 +1,6 @@
 """Compilation, caching and threads, as a whole process sees them."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -36,22 +37,20 @@ def test_only_the_first_process_compiles_and_warns_and_none_imports_torch(tmp_pa
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == ["0", "False"]
 
 
-def test_results_do_not_depend_on_the_lookahead(tmp_path):
-    """It depends on the processor, so the other tests see only one of the two."""
-    code = TRAIN + "import hashlib; print(hashlib.sha256(model.weights_).hexdigest())"
-    other = "from dendsom_avalanche.kernels.cpu import lanes; "
-    other += "lanes.LOOKAHEAD = 9 - lanes.LOOKAHEAD"
-    assert python(other + code, NUMBA_CACHE_DIR=str(tmp_path))[0] == python(code)[0]
+def test_training_with_no_cache_folder_and_the_other_lookahead_gives_the_same_weights():
+    """Either condition forces a compilation, so they share one.
 
-
-def test_training_works_with_nowhere_to_cache():
-    code = TRAIN + "print(process_block.stats.cache_path, model.clock_.samples)"
+    The lookahead depends on the processor, so the other tests see only one of its two values.
+    """
+    code = "from dendsom_avalanche.kernels.cpu import lanes; "
+    code += "lanes.LOOKAHEAD = 9 - lanes.LOOKAHEAD" + TRAIN
+    code += "import hashlib; digest = hashlib.sha256(model.weights_).hexdigest()\n"
+    code += "print(process_block.stats.cache_path, model.clock_.samples, digest)"
+    exec(TRAIN, here := {})
+    expected = hashlib.sha256(here["model"].weights_).hexdigest()
     # This locator serves only IPython cells, so Numba finds no folder for the kernels.
-    assert python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator") == [
-        "None",
-        "500",
-        "warned",
-    ]
+    output = python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
+    assert output == ["None", "500", expected, "warned"]
 
 
 def test_torch_keeps_its_threads_and_can_fork_loaders():

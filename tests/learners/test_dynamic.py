@@ -42,7 +42,7 @@ LABELS = (SAMPLES[:, 5] > 0) + 2 * (np.arange(300) > 20)
 def test_every_law_and_network_matches_the_reference(shape, law, gain, window, per_unit, device):
     init = np.random.default_rng(1).normal(size=(35, 11))
     settings = {"law": law, "gain": gain, "window": window, "per_unit": per_unit}
-    ours = {
+    params = {
         "init": init,
         "horizon": 300,
         "min_rate": 0.02,
@@ -52,12 +52,12 @@ def test_every_law_and_network_matches_the_reference(shape, law, gain, window, p
     }
     if shape == "gas":
         init[2:] = np.nan
-        model, topology = DynamicGNG(n_units=35, **GROWTH, **ours), {"growth": GROWTH}
+        model, topology = DynamicGNG(n_units=35, **GROWTH, **params), {"growth": GROWTH}
     elif shape == "competitive":
-        model, topology = DynamicCompetitive(n_units=35, **ours), {}
+        model, topology = DynamicCompetitive(n_units=35, **params), {}
     else:
         model, topology = (
-            DynamicSOM(map_shape=shape, **ours),
+            DynamicSOM(map_shape=shape, **params),
             {"positions": np.array(list(np.ndindex(shape)))},
         )
     network = Network(init, **settings, limits=(0.02, 0.5), **topology)
@@ -76,16 +76,16 @@ def test_every_law_and_network_matches_the_reference(shape, law, gain, window, p
         DynamicGNG(n_units=100, **GROWTH | {"insert_every": 2, "max_age": 30}),
     ],
 )
-def test_dense_samples_which_look_ahead_equal_sparse_ones_to_the_bit(learner):
+def test_dense_and_sparse_samples_give_identical_results(learner):
     samples = np.random.default_rng(2).normal(size=(900, 37))
-    endings = []
+    results = []
     for form in (samples, sparse.csr_array(samples)):
         model = clone(learner).set_params(random_state=0)
-        endings.append([*model.trace(form), model.weights_, *model.match(form)])
-    assert_equal(*endings)
+        results.append([*model.trace(form), model.weights_, *model.match(form)])
+    assert_equal(*results)
 
 
-def test_a_rate_of_one_copies_each_sample(device):
+def test_a_learning_rate_of_one_copies_each_sample(device):
     model = DynamicCompetitive(n_units=1, law="constant", gain=1, device=device).partial_fit(
         SAMPLES
     )
@@ -99,7 +99,7 @@ def test_no_error_under_the_inverse_law_gives_the_highest_rate(device):
 
 @pytest.mark.parametrize("cuts", [[1, 2, 39, 41, 200], [40], [30, 290]])
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_any_division_gives_the_same_classifier_even_inside_the_warm_up(learner, cuts, device):
+def test_batching_does_not_change_the_classifier_even_in_the_warm_up(learner, cuts, device):
     learner = clone(learner).set_params(device=device)
     tasks = np.arange(300) % 2
     whole, pieces = (
@@ -151,14 +151,7 @@ def test_fit_infers_the_horizon():
 
 def test_neighbours_on_a_grid_exclude_diagonals_and_do_not_wrap():
     model = DynamicSOM(map_shape=(2, 3)).fit(SAMPLES)
-    assert model.are_neighbours(2, np.arange(6)).tolist() == [
-        False,
-        True,
-        False,
-        False,
-        False,
-        True,
-    ]
+    assert np.flatnonzero(model.are_neighbours(2, np.arange(6))).tolist() == [1, 5]
 
 
 @pytest.mark.parametrize(
@@ -176,6 +169,6 @@ def test_neighbours_on_a_grid_exclude_diagonals_and_do_not_wrap():
         ({"init": np.zeros((25, 3))}, r"not \(25, 11\)"),
     ],
 )
-def test_bad_settings_are_named(settings, message):
+def test_errors_name_the_invalid_parameter(settings, message):
     with pytest.raises(ValueError, match=message):
         DynamicGNG(**settings).partial_fit(SAMPLES)

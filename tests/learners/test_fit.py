@@ -48,7 +48,7 @@ def test_pooled_soms_warm_up_sees_all_classes_in_fit():
     assert len(set(model._model._groups[:50])) == 10
 
 
-def test_fit_sizes_its_schedule_and_partial_fit_has_the_thesiss():
+def test_default_schedules_of_fit_and_partial_fit():
     fitted, streamed = SOM(map_shape=4).fit(X[:300]), SOM(map_shape=4).partial_fit(X[:300])
     assert (fitted.time_constant_, fitted.clock_.samples) == (160, 900)
     assert (streamed.time_constant_, streamed.clock_.samples) == (1000, 300)
@@ -86,7 +86,7 @@ def test_a_stream_may_open_with_constant_frames(model, opening):
     assert_array_equal(pieces.predict(BYTES[1400:]), whole.predict(BYTES[1400:]))
 
 
-def test_a_network_refuses_a_stream_that_never_varies_and_loses_nothing(monkeypatch):
+def test_a_network_refuses_a_constant_stream_and_keeps_its_state(monkeypatch):
     monkeypatch.setattr(warm_up, "MAX_EXTENSION", 100)
     model = DynamicCompetitive(warm_up=20).partial_fit(np.ones((50, 3)))
     with pytest.raises(ValueError, match="first 120 samples are all equal"):
@@ -149,13 +149,13 @@ def test_masked_values_are_refused(model):
 
 @pytest.mark.parametrize("channels", [1, 3, 4])
 @pytest.mark.parametrize("model", [PMIClassifier(DendSOM(patch_size=1)), POOLED])
-def test_channels_last_is_refused_unless_it_is_meant(model, channels):
+def test_channels_last_is_refused_without_image_shape(model, channels):
     images = BYTES[:20, ..., None].repeat(channels, axis=3)
     with pytest.raises(ValueError, match="channels must come first"):
         clone(model).partial_fit(images, Y[:20])
     name = "image_shape" if model is POOLED else "quantizer__image_shape"
-    meant = clone(model).set_params(**{name: (8, 8, channels)}).partial_fit(images, Y[:20])
-    assert meant.n_features_in_ == 64 * channels
+    explicit = clone(model).set_params(**{name: (8, 8, channels)}).partial_fit(images, Y[:20])
+    assert explicit.n_features_in_ == 64 * channels
 
 
 def test_nested_parameters_act_as_in_the_bare_quantizer():
@@ -177,7 +177,7 @@ def test_the_default_quantizer_has_parameters_too():
 
 @pytest.mark.parametrize("stop", [50, 600])
 @pytest.mark.parametrize("model", CLASSIFIERS)
-def test_a_model_that_is_mapped_read_only_learns_on(model, stop, tmp_path):
+def test_a_model_that_is_memory_mapped_read_only_can_train(model, stop, tmp_path):
     model = clone(model).partial_fit(X[:stop], Y[:stop])
     joblib.dump(model, tmp_path / "model")
     mapped = joblib.load(tmp_path / "model", mmap_mode="r")

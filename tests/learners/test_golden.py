@@ -54,9 +54,8 @@ def test_tuned_path_matches_the_authors_program(shared, name, device):
         winners = np.concatenate([w for _, w in quantizer.learn_chunks(case["images"][rows])])
         assert_array_equal(winners, case["bmu"][rows])
         model = PMIClassifier(quantizer, smoothing=0)
-        model.partial_fit(
-            case["images"][rows], *targets_and_tasks(case["labels"][rows], params["scenario"])
-        )
+        targets, tasks = targets_and_tasks(case["labels"][rows], params["scenario"])
+        model.partial_fit(case["images"][rows], targets, task=tasks)
         weights, start = model.quantizer_.weights_, rows.stop
 
     assert_allclose(weights.reshape(case["w"].shape), case["w"], rtol=1e-4, atol=1e-4)
@@ -86,24 +85,32 @@ def replay_in_reference(case, params):
 def test_reference_matches_the_authors_program(shared, name):
     case, params = load_golden(shared, name)
     patches, settings = replay_in_reference(case, params)
-    weights, _, regrets = reference.train(case["w0"], patches, *settings, forced=case["bmu"])
-    assert regrets.max() < 1e-12
+    weights, _, score_gaps = reference.train(case["w0"], patches, *settings, forced=case["bmu"])
+    assert score_gaps.max() < 1e-12
     assert_allclose(weights, case["w"], atol=1e-10)
 
 
 def test_tuned_path_differs_only_in_near_ties(shared, device):
-    """The kernels cannot be told a winner, so each step starts from the stored history."""
+    """The kernels cannot be forced to a winner, so each step starts from the reference's weights."""
     case, params = load_golden(shared, "a_dend_near_ties")
-    patches, (*geometry, rates, radii) = replay_in_reference(case, params)
+    patches, (*geometry, learning_rates, radii) = replay_in_reference(case, params)
     weights = case["w0"]
     for step in range(len(patches)):
         now = slice(step, step + 1)
         model = learner(
-            "a_dend", params | {"alpha0": rates[step], "sigma0": radii[step]}, weights, device
+            "a_dend",
+            params | {"alpha0": learning_rates[step], "sigma0": radii[step]},
+            weights,
+            device,
         )
         [(_, [winners])] = model.learn_chunks(case["images"][now])
         weights, _, _ = reference.train(
-            weights, patches[now], *geometry, rates[now], radii[now], forced=case["bmu"][now]
+            weights,
+            patches[now],
+            *geometry,
+            learning_rates[now],
+            radii[now],
+            forced=case["bmu"][now],
         )
         agreed = winners == case["bmu"][step]
         assert agreed[case["margin"][step] >= 1e-5].all()

@@ -9,7 +9,7 @@ A, B, C = np.eye(3)
 
 
 def frozen(**settings):
-    """A classifier whose three units are A, B and C for good."""
+    """A classifier whose three units stay at A, B and C."""
     som = SOM(map_shape=(1, 3), init=np.eye(3), learning_rate=1e-9, expansion=1)
     return PMIClassifier(som, **settings)
 
@@ -36,7 +36,7 @@ def test_scores_match_the_reference(digits, learner):
     assert_allclose(model.pmi(digits.test_x), expected, atol=1e-9)
 
 
-def test_division_and_predictions_between_calls_change_nothing(digits):
+def test_batching_and_predictions_between_calls_change_nothing(digits):
     order = np.argsort(-digits.train_y, kind="stable")
     x, y = digits.train_x[order], 10 * digits.train_y[order] + 1
     quantizer = DendSOM(patch_size=4, stride=2, time_constant=50, random_state=0)
@@ -52,7 +52,7 @@ def test_later_labels_may_be_longer_strings():
     assert model.predict([A, B]).tolist() == ["b", "a longer name"]
 
 
-def test_each_task_answers_from_its_own_hits_and_classes():
+def test_each_task_predicts_from_its_own_hits_and_classes():
     model = frozen(smoothing=0).partial_fit([A, B, A, B, A], [0, 1, 3, 2, 3], task=[7, 7, 9, 9, 9])
     assert model.predict([A, A, B, C], task=[7, 9, 9, 9]).tolist() == [0, 3, 2, 2]
     assert model.score([A, B], [3, 2], task=9) == 1
@@ -62,7 +62,7 @@ def test_each_task_answers_from_its_own_hits_and_classes():
         model.predict([A], task=8)
 
 
-def test_a_declared_class_without_samples_is_never_the_answer():
+def test_a_declared_class_without_samples_is_never_predicted():
     model = frozen().partial_fit([A], [5], classes=[1, 5, 9])
     assert model.predict_proba([A, C]).tolist() == [[0, 1, 0], [0, 1, 0]]
 

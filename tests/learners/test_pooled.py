@@ -13,11 +13,11 @@ from dendsom_avalanche.learners.patch_features import PatchFeatures
 
 
 def small(**changes):
-    usual = {"map_shape": (2, 3), "grid": 2, "warm_up": 40, "random_state": 0}
-    return PooledSOMClassifier(**usual | changes)
+    defaults = {"map_shape": (2, 3), "grid": 2, "warm_up": 40, "random_state": 0}
+    return PooledSOMClassifier(**defaults | changes)
 
 
-def beliefs(model, x, **options):
+def log_proba(model, x, **options):
     return log_softmax(model.decision_function(x, **options), axis=1)
 
 
@@ -26,17 +26,19 @@ def data(digits):
     return digits.train_x[:300], digits.train_y[:300], digits.test_x[:40]
 
 
-def plain_features(image, learnt):
+def plain_features(image, extractor):
     """One patch and one pooling window at a time."""
-    design, (rows, columns) = learnt.design, learnt.design.fields.grid
+    design, (rows, columns) = extractor.design, extractor.design.fields.grid
     pooled, weights = np.zeros((*design.cells, 2 * design.units)), np.zeros(design.cells)
     for field in range(design.fields.count):
         patch = image[:, *design.fields.window(field)].flatten()
-        response = (patch - patch.mean()) / np.sqrt(patch.var() + learnt._floor) @ learnt._filters
+        response = (
+            (patch - patch.mean()) / np.sqrt(patch.var() + extractor._floor) @ extractor._filters
+        )
         active = np.maximum(0, np.concatenate([response, -response]) - design.threshold)
-        place = (np.array(divmod(field, columns)) + 0.5) / (rows, columns) * design.cells
+        position = (np.array(divmod(field, columns)) + 0.5) / (rows, columns) * design.cells
         for cell in np.ndindex(design.cells):
-            weight = np.exp(-np.sum((place - 0.5 - cell) ** 2) / (2 * 0.5**2))
+            weight = np.exp(-np.sum((position - 0.5 - cell) ** 2) / (2 * 0.5**2))
             pooled[cell] += weight * active
             weights[cell] += weight
     return np.sqrt(pooled / weights[..., None]).ravel()
@@ -47,10 +49,10 @@ def plain_features(image, learnt):
 def test_features_agree_with_plain_loops(shape, patch, mirror):
     images = np.random.default_rng(0).random((20, *shape), np.float32)
     design = small(patch_size=patch, grid=3, mirror=mirror).check_settings(shape)
-    learnt = PatchFeatures(design, images.reshape(20, -1), seed=0)
-    views = [images[0], images[0, ..., ::-1]][: 1 + mirror]
-    expected = np.mean([plain_features(view, learnt) for view in views], axis=0)
-    assert_allclose(learnt(images.reshape(20, -1))[0], expected, atol=1e-3)
+    extractor = PatchFeatures(design, images.reshape(20, -1), seed=0)
+    views = [images[0], images[0, ..., ::-1]] if mirror else [images[0]]
+    expected = np.mean([plain_features(view, extractor) for view in views], axis=0)
+    assert_allclose(extractor(images.reshape(20, -1))[0], expected, atol=1e-3)
 
 
 def test_hidden_features_approximate_a_gaussian_kernel_on_the_pooled_ones(data):
@@ -67,13 +69,13 @@ def test_hidden_features_approximate_a_gaussian_kernel_on_the_pooled_ones(data):
 def test_the_map_finds_the_patterns_of_the_patches():
     stripes = np.resize(np.float32([0, 1]), (6, 6))
     images = np.stack([stripes, stripes.T]).reshape(2, -1)
-    learnt = PatchFeatures(small(patch_size=2).check_settings((6, 6)), images, seed=0)
+    extractor = PatchFeatures(small(patch_size=2).check_settings((6, 6)), images, seed=0)
     patterns = np.array([[1, -1, 1, -1], [1, 1, -1, -1]]) / 2
-    assert (abs(patterns @ learnt.units.T).max(axis=1) > 0.99).all()
+    assert (abs(patterns @ extractor.units.T).max(axis=1) > 0.99).all()
 
 
 @pytest.mark.parametrize("pieces", [[], [1, 2, 70, 75, 199]])
-def test_the_read_out_is_lda_on_all_samples_at_once(pieces):
+def test_the_discriminant_equals_batch_lda(pieces):
     random = np.random.default_rng(0)
     groups = np.sort(random.integers(3, size=200))
     rows = (random.standard_normal((200, 37)) + groups[:, None] + 50).astype(np.float32)
@@ -90,7 +92,7 @@ def test_the_read_out_is_lda_on_all_samples_at_once(pieces):
     assert_allclose(log_softmax(found, axis=1), log_softmax(expected, axis=1), rtol=2e-3, atol=1e-2)
 
 
-def test_a_long_stream_of_one_class_does_not_drown_a_rare_one():
+def test_a_rare_class_survives_the_rounding_errors_of_a_long_stream():
     random = np.random.default_rng(0)
     mixing = random.standard_normal((4, 30))  # Most directions have no variance at all.
 
@@ -107,48 +109,51 @@ def test_a_long_stream_of_one_class_does_not_drown_a_rare_one():
 
 
 @pytest.mark.parametrize("cuts", [range(1, 300), [39, 40, 41], [7, 150]])
-def test_any_division_gives_the_same_model_and_predicting_changes_nothing(data, cuts):
-    x, y, probes = data
+def test_batching_and_predictions_between_calls_change_nothing(data, cuts):
+    x, y, queries = data
     model = small()
     for number, rows in enumerate(np.split(np.arange(300), cuts)):
         model.partial_fit(x[rows], y[rows])
         if number % 20 == 0:
-            assert set(model.predict(probes)) <= set(y[: rows[-1] + 1])
+            assert set(model.predict(queries)) <= set(y[: rows[-1] + 1])
     assert_allclose(
-        beliefs(model, probes), beliefs(small().partial_fit(x, y), probes), rtol=1e-3, atol=0.05
+        log_proba(model, queries),
+        log_proba(small().partial_fit(x, y), queries),
+        rtol=1e-3,
+        atol=0.05,
     )
 
 
-def test_during_the_warm_up_it_answers_as_if_that_were_all(data):
-    x, y, probes = data
+def test_predictions_during_the_warm_up_equal_those_of_a_shorter_warm_up(data):
+    x, y, queries = data
     early = small(warm_up=500).fit(x[:90], y[:90])
     assert early.held == 90
     assert_array_equal(
-        beliefs(early, probes), beliefs(small(warm_up=90).fit(x[:90], y[:90]), probes)
+        log_proba(early, queries), log_proba(small(warm_up=90).fit(x[:90], y[:90]), queries)
     )
     assert early.partial_fit(x, y).partial_fit(x[:110], y[:110]).held == 0
 
 
-def test_after_the_warm_up_the_order_of_classes_is_of_no_account(data):
-    x, y, probes = data
+def test_after_the_warm_up_the_order_of_classes_does_not_matter(data):
+    x, y, queries = data
     order = np.concatenate([np.arange(40), 40 + np.argsort(-y[40:])])
     mixed, ordered = small().partial_fit(x, y), small().partial_fit(x[order], y[order])
-    assert_allclose(beliefs(ordered, probes), beliefs(mixed, probes), rtol=1e-3, atol=0.05)
+    assert_allclose(log_proba(ordered, queries), log_proba(mixed, queries), rtol=1e-3, atol=0.05)
 
 
-def test_state_is_constant_and_a_copy_carries_on(data):
-    x, y, probes = data
+def test_state_size_is_constant_and_a_copy_resumes_training(data):
+    x, y, queries = data
     model = small().fit(x, y)
-    model.predict(probes)
+    model.predict(queries)
     stored = pickle.dumps(model)
     copy = pickle.loads(stored)
     for _ in range(5):
         model.partial_fit(x, y), copy.partial_fit(x, y)
     assert len(pickle.dumps(model)) == pytest.approx(len(stored), abs=50)
-    assert_array_equal(beliefs(copy, probes), beliefs(model, probes))
+    assert_array_equal(log_proba(copy, queries), log_proba(model, queries))
 
 
-def test_tasks_may_reuse_labels_and_answer_only_with_their_own(digits):
+def test_tasks_may_reuse_labels_and_predict_only_their_own(digits):
     def name(y):
         return np.where(y == 9, "nine", np.where(y % 2, "odd", "even"))
 
@@ -162,27 +167,27 @@ def test_tasks_may_reuse_labels_and_answer_only_with_their_own(digits):
 
 
 def test_the_scale_and_offset_of_pixels_do_not_matter(data):
-    x, y, probes = data
+    x, y, queries = data
     assert_array_equal(
-        small().fit(64 * x + 100, y).predict(64 * probes + 100), small().fit(x, y).predict(probes)
+        small().fit(64 * x + 100, y).predict(64 * queries + 100), small().fit(x, y).predict(queries)
     )
 
 
-def test_blank_images_give_an_answer():
+def test_blank_images_give_uniform_probabilities():
     blank = np.zeros((3, 8, 8), np.uint8)
     assert_allclose(small().fit(blank, [0, 1, 1]).predict_proba(blank), 0.5)
 
 
 @pytest.mark.parametrize("hidden", [0, 30])
 def test_it_learns_the_same_on_each_device(data, device, hidden):
-    x, y, probes = data
+    x, y, queries = data
     x, model = (x * 255).astype(np.uint8), small(mirror=True, hidden=hidden, device=device)
     for rows in np.split(np.arange(300), [30, 200, 210]):
         model.partial_fit(x[rows], y[rows])
-    expected = beliefs(small(mirror=True, hidden=hidden).partial_fit(x, y), probes)
-    assert_allclose(beliefs(model, probes), expected, rtol=1e-3, atol=0.05)
+    expected = log_proba(small(mirror=True, hidden=hidden).partial_fit(x, y), queries)
+    assert_allclose(log_proba(model, queries), expected, rtol=1e-3, atol=0.05)
     model = pickle.loads(pickle.dumps(model)).set_params(device="cpu")
-    assert_allclose(beliefs(model, probes), expected, rtol=1e-3, atol=0.05)
+    assert_allclose(log_proba(model, queries), expected, rtol=1e-3, atol=0.05)
 
 
 @pytest.mark.parametrize(
@@ -195,10 +200,10 @@ def test_it_learns_the_same_on_each_device(data, device, hidden):
         ({"threshold": 2}, "have changed since training began"),
     ],
 )
-def test_bad_settings_cost_nothing_that_was_learnt(data, changes, message):
-    x, y, probes = data
+def test_invalid_parameters_leave_the_model_unchanged(data, changes, message):
+    x, y, queries = data
     model = small().fit(x, y)
-    before = beliefs(model, probes)
+    before = log_proba(model, queries)
     with pytest.raises(InputError, match=message):
         model.set_params(**changes).partial_fit(x, y + 10)
-    assert_array_equal(beliefs(model.set_params(**small().get_params()), probes), before)
+    assert_array_equal(log_proba(model.set_params(**small().get_params()), queries), before)

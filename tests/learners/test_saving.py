@@ -40,43 +40,43 @@ LEARNERS = FORMAT_1_LEARNERS | {"lda": StreamingLDA(shrinkage="oas")}
 FORMAT_1 = Path(__file__).with_name("format1")
 
 
-def teach(model, digits, rows):
+def train(model, digits, rows):
     x, y = digits.train_x[rows], digits.train_y[rows]
     if hasattr(model, "score"):
         return model.partial_fit(x, np.where(y % 2, "odd", "even"), task=y // 5)
     return model.partial_fit(x)
 
 
-def knowledge(model, digits):
+def outputs(model, digits):
     return model.predict_proba(digits.test_x[:9]) if hasattr(model, "score") else model.weights_
 
 
 @pytest.mark.parametrize("stop", [11, 45, 140], ids=["in warm-up", "early", "late"])
 @pytest.mark.parametrize("name", LEARNERS)
-def test_a_loaded_learner_carries_on_to_the_bit(digits, tmp_path, name, stop):
-    model = teach(clone(LEARNERS[name]), digits, slice(stop))
+def test_a_loaded_learner_resumes_training_exactly(digits, tmp_path, name, stop):
+    model = train(clone(LEARNERS[name]), digits, slice(stop))
     model.save(tmp_path / "model")
     copy = load_model(tmp_path / "model")
     assert repr(copy) == repr(model)
-    assert_array_equal(knowledge(copy, digits), knowledge(model, digits))
-    ends = [knowledge(teach(each, digits, slice(stop, 300)), digits) for each in (copy, model)]
+    assert_array_equal(outputs(copy, digits), outputs(model, digits))
+    ends = [outputs(train(each, digits, slice(stop, 300)), digits) for each in (copy, model)]
     assert_array_equal(*ends)
 
 
 @pytest.mark.parametrize("name", FORMAT_1_LEARNERS)
-def test_files_of_format_1_open_whole(digits, name):
-    """They were saved after 100 samples, and are never made again."""
-    copy = teach(load_model(FORMAT_1 / f"{name}.npz"), digits, slice(100, 120))
+def test_files_of_format_1_load_and_resume_training(digits, name):
+    """They were saved after 100 samples, and must never be regenerated."""
+    copy = train(load_model(FORMAT_1 / f"{name}.npz"), digits, slice(100, 120))
     expected = np.load(FORMAT_1 / "after-120.npz")[name]
-    assert_allclose(knowledge(copy, digits), expected, atol=2e-3)
+    assert_allclose(outputs(copy, digits), expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("name", ["som", "competitive", "pooled", "lda"])
 def test_what_any_device_saved_opens_on_the_cpu(digits, tmp_path, name, device):
-    model = teach(clone(LEARNERS[name]).set_params(device=device), digits, slice(140))
+    model = train(clone(LEARNERS[name]).set_params(device=device), digits, slice(140))
     model.save(tmp_path / "model")
     copy = load_model(tmp_path / "model").set_params(device="cpu")
-    assert_allclose(knowledge(copy, digits), knowledge(model, digits), atol=1e-4)
+    assert_allclose(outputs(copy, digits), outputs(model, digits), atol=1e-4)
 
 
 def test_another_process_opens_it_and_it_holds_no_objects(digits, tmp_path):

@@ -46,7 +46,7 @@ def test_rsom_ticks_once_per_image():
 
 
 @pytest.mark.parametrize("model", learners())
-def test_any_division_and_a_pickle_between_give_the_same_model(model):
+def test_batching_and_pickling_between_calls_change_nothing(model):
     whole = clone(model).partial_fit(IMAGES).weights_
     model = clone(model).partial_fit(IMAGES[:1])
     for piece in np.split(IMAGES[1:], [1, 22, 23, 100]):
@@ -100,9 +100,9 @@ def test_working_memory_does_not_grow_with_the_stream():
         model = DendSOM(**PATCHES, n_jobs=1).partial_fit(images[:1])
         tracemalloc.start()
         model.partial_fit(images)
-        _, most = tracemalloc.get_traced_memory()
+        _, peak_bytes = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        return most
+        return peak_bytes
 
     assert peak(400_000) < 1.05 * peak(40_000)
 
@@ -122,14 +122,18 @@ def test_working_memory_does_not_grow_with_the_stream():
         ({"device": "cpuu"}, IMAGES, "did you mean 'cpu'"),
         ({"map_shape": (0, 3)}, IMAGES, "map_shape must be 2 positive"),
         ({"map_shape": 10**5}, IMAGES, "beyond the limit"),
-        ({"learning_rate": 1.5}, IMAGES, "learning_rate must be a number above 0 and at most 1"),
+        (
+            {"learning_rate": 1.5},
+            IMAGES,
+            "learning_rate must be a number above 0 and at peak_bytes 1",
+        ),
         ({"radius": np.nan}, IMAGES, "radius must be"),
         ({"critical_rate": 0.96}, IMAGES, "no time between restarts"),
         ({"init": np.ones((12, 36))}, IMAGES, r"not \(4, 12, 36\)"),
         ({"n_jobs": 0}, IMAGES, "n_jobs"),
     ],
 )
-def test_bad_input_is_named_and_costs_nothing_learnt(settings, samples, message):
+def test_invalid_input_is_named_and_leaves_the_model_unchanged(settings, samples, message):
     model = DendSOM(**FAST, **PATCHES).fit(IMAGES)
     before = model.weights_
     with pytest.raises(ValueError, match=message):
@@ -137,7 +141,7 @@ def test_bad_input_is_named_and_costs_nothing_learnt(settings, samples, message)
     assert_array_equal(model.weights_, before)
 
 
-def test_later_calls_must_keep_the_image_shape_and_the_wiring():
+def test_later_calls_must_keep_the_image_shape_and_the_metric():
     model = DendSOM(**FAST, **PATCHES).fit(IMAGES)
     with pytest.raises(ValueError, match=r"images are \(3, 7, 6\)"):
         model.predict(IMAGES.swapaxes(2, 3))

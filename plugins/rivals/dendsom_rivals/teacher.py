@@ -3,6 +3,8 @@
 It has a hundred times the channels of a student, so one image's activations would take 24 MB.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import nn
@@ -14,7 +16,8 @@ class ConvolutionalTeacher:
     """Computes the outputs of a frozen, untrained `pec.convolutional_network`."""
 
     def __init__(self, network: nn.Sequential, shape: tuple[int, ...]) -> None:
-        convolution, norm, _, pool, _, last = network
+        layers: list[Any] = list(network)  # `nn.Sequential` does not record its layers' types.
+        convolution, norm, _, pool, _, last = layers
         self._filters, self._eps = convolution.weight.flatten(1).T.contiguous().numpy(), norm.eps
         self._weight, self._bias = last.weight.numpy(), last.bias.numpy()
         self._rows, self._columns = (
