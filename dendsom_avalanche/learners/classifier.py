@@ -184,12 +184,7 @@ class StreamClassifier(ClassifierMixin, Estimator):
         return self.preprocessing_.transform(to_host(X) if is_on_gpu(X) else X)
 
     def _learn(
-        self,
-        X: MatrixLike,
-        labels: np.ndarray,
-        tasks: np.ndarray,
-        classes: np.ndarray,
-        from_fit: bool,
+        self, X: MatrixLike, y: np.ndarray, tasks: np.ndarray, classes: np.ndarray, from_fit: bool
     ) -> None:
         """Train on X. Validate it first, so that invalid input leaves the model unchanged."""
         raise NotImplementedError

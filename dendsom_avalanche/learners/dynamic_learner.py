@@ -8,18 +8,12 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from dendsom_avalanche import kernels
 from dendsom_avalanche.errors import InputError, unknown
-from dendsom_avalanche.kernels import (
-    NetworkLayout,
-    create_network,
-    on_device,
-    resolve_device,
-    restore_network,
-)
-from dendsom_avalanche.kernels.interface import Growth, Matches, Network, Steps
+from dendsom_avalanche.kernels.interface import Growth, Matches, Network, NetworkLayout, Steps
 from dendsom_avalanche.learners import parameters, warm_up
 from dendsom_avalanche.learners.estimator import check_size
-from dendsom_avalanche.learners.laws import POWERS, LearningRateRule
+from dendsom_avalanche.learners.laws import POWERS, LRRule
 from dendsom_avalanche.learners.quantizer import Quantizer
 from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, subtract_origin
 from dendsom_avalanche.learners.type_aliases import Index, Matrix, MatrixLike, State, Winners
@@ -57,7 +51,6 @@ class DynamicLearner(Quantizer):
     gain_: float
     n_samples_seen_: int
     _network: Network
-    _origin: np.ndarray | None
     _fitted_horizon: int | None = None
 
     def _map_shape(self) -> tuple[int, int]:
@@ -165,8 +158,8 @@ class DynamicLearner(Quantizer):
         InputError
             If a parameter is invalid, or does not suit such samples.
         """
-        self._learning_rate_rule(default_horizon=1)
-        resolve_device(self.device)
+        self._lr_rule(default_horizon=1)
+        kernels.resolve_device(self.device)
         parameters.thread_count(self.n_jobs)
         parameters.integer("warm_up", self.warm_up)
         parameters.number("typical_rate", self.typical_rate, above=0, high=1)
@@ -188,7 +181,7 @@ class DynamicLearner(Quantizer):
         samples = check_samples(X, accept_sparse=True, device=self.device)
         self._check_features(X, samples, reset=False)
         self._check_scale(samples, training=False)
-        self._network = on_device(self._network, self.device)
+        self._network = kernels.on_device(self._network, self.device)
         threads = parameters.thread_count(self.n_jobs)
         return (
             (rows, self._network.search(chunk, threads))
@@ -202,7 +195,7 @@ class DynamicLearner(Quantizer):
             min_steps = 0 if self.horizon else _FIT_STEPS_PER_UNIT * layout.units
             order = self._epoch_order(samples.shape[0], min_steps)
             horizon = len(order)
-        rule = self._learning_rate_rule(horizon)
+        rule = self._lr_rule(horizon)
         if from_fit or not hasattr(self, "layout_"):
             initial = self._collect_warm_up(None, samples, order)
             self._init, self._seed = self._validate_init(layout), parameters.seed(self.random_state)
@@ -216,14 +209,13 @@ class DynamicLearner(Quantizer):
         self._check_scale(samples, training=True)
         if layout != self.layout_:
             raise InputError("the network has changed since training began; call fit")
-        initial = self._collect_warm_up(self._buffer, samples, None) if self.held else None
-        if not initial:
-            self._network = on_device(self._network, self.device)
-        return self._learn(samples, None, rule, initial)
+        if self.held:
+            initial = self._collect_warm_up(self._buffer, samples, None)
+            return self._learn(samples, None, rule, initial)
+        self._network = kernels.on_device(self._network, self.device)
+        return self._learn(samples, None, rule, None)
 
-    def _collect_warm_up(
-        self, buffer: Matrix | None, samples: Matrix, order: np.ndarray | None
-    ) -> WarmUp:
+    def _collect_warm_up(self, buffer: Matrix, samples: Matrix, order: np.ndarray | None) -> WarmUp:
         initial = WarmUp.collect(buffer, samples, order, self.warm_up)
         if initial.buffer is None and initial.rows.shape[0] == 1 < self.warm_up:
             raise InputError(
@@ -233,24 +225,17 @@ class DynamicLearner(Quantizer):
         return initial
 
     def _learn(
-        self,
-        samples: Matrix,
-        order: np.ndarray | None,
-        rule: LearningRateRule,
-        initial: WarmUp | None,
+        self, samples: Matrix, order: np.ndarray | None, rule: LRRule, initial: WarmUp | None
     ) -> Iterator[tuple[Index, Steps]]:
-        batches, done = [samples] if self._buffer is None else [self._buffer, samples], 0
+        batches = [samples] if self._buffer is None else [self._buffer, samples]
         if initial:
             self._initialise(initial)
         self.gain_ = self.gain or self.typical_rate / self._typical_error ** POWERS[self.law]
-        for batch in batches:
-            for _, chunk in chunks(batch, 1, self._origin, order):
-                count = chunk.shape[0]
-                law = rule.for_samples(float(self.gain_), self.n_samples_seen_, count)
-                steps, rows = self._network.train(chunk, law), slice(done, done + count)
-                self.n_samples_seen_ += count
-                yield rows if order is None else order[rows], steps
-                done += count
+        for rows, chunk in self._training_chunks(batches, order):
+            law = rule.for_samples(float(self.gain_), self.n_samples_seen_, chunk.shape[0])
+            steps = self._network.train(chunk, law)
+            self.n_samples_seen_ += chunk.shape[0]
+            yield rows, steps
 
     def _initialise(self, initial: WarmUp) -> None:
         """Create the network from the warm-up samples that have arrived so far."""
@@ -261,7 +246,7 @@ class DynamicLearner(Quantizer):
             weights = self._default_weights(rows, np.random.default_rng(self._seed))
         else:
             weights = subtract_origin(self._init, self._origin)
-        self._network = create_network(weights, self.layout_, self.device)
+        self._network = kernels.create_network(weights, self.layout_, self.device)
         self.n_samples_seen_ = 0
 
     def _state(self) -> State:
@@ -274,13 +259,13 @@ class DynamicLearner(Quantizer):
         growth = state["layout"]["growth"]
         layout = NetworkLayout(**state["layout"] | {"growth": growth and Growth(*growth)})
         self.layout_, self.n_fields_, self.n_units_ = layout, 1, layout.units
-        self._network = restore_network(state["network"], layout)
+        self._network = kernels.restore_network(state["network"], layout)
         self.n_features_in_ = layout.inputs
 
     def _validate_init(self, layout: NetworkLayout) -> np.ndarray | None:
         return None if self.init is None else check_init(self.init, (layout.units, layout.inputs))
 
-    def _learning_rate_rule(self, default_horizon: int | None) -> LearningRateRule:
+    def _lr_rule(self, default_horizon: int | None) -> LRRule:
         if self.law not in POWERS:
             raise unknown("law", self.law, POWERS)
         classic = self.law == "classic"
@@ -291,7 +276,7 @@ class DynamicLearner(Quantizer):
         min_rate = low if self.min_rate is None else self.min_rate
         max_rate = high if self.max_rate is None else self.max_rate
         max_rate = parameters.number("max_rate", max_rate, above=0, high=1)
-        return LearningRateRule(
+        return LRRule(
             law=self.law,
             min_rate=parameters.number("min_rate", min_rate, low=0, high=max_rate),
             max_rate=max_rate,

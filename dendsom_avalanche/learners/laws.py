@@ -14,7 +14,9 @@ _CLASSIC_LAST_RADIUS = 0.1
 
 
 @dataclass(frozen=True)
-class LearningRateRule:
+class LRRule:
+    """The validated parameters of a learning rate law."""
+
     law: str
     min_rate: float
     max_rate: float

@@ -161,12 +161,7 @@ class StreamingLDA(DiscriminantClassifier):
         resolve_device(self.device)
 
     def _learn(
-        self,
-        X: MatrixLike,
-        labels: np.ndarray,
-        tasks: np.ndarray,
-        classes: np.ndarray,
-        from_fit: bool,
+        self, X: MatrixLike, y: np.ndarray, tasks: np.ndarray, classes: np.ndarray, from_fit: bool
     ) -> None:
         reset = from_fit or not hasattr(self, "classes_")
         samples = self._validate(X, reset)
@@ -175,7 +170,7 @@ class StreamingLDA(DiscriminantClassifier):
             _, first = next(self._chunks(samples))
             origin = to_host(first).mean(axis=0, dtype=float).astype(np.float32)
             self._discriminant, self._groups = Discriminant(origin), {}
-        self.classes_, groups = classes, self._encode_groups(labels, tasks)
+        self.classes_, groups = classes, self._encode_groups(y, tasks)
         for rows, chunk in self._chunks(samples):
             self._discriminant.update(chunk, groups[rows])
 

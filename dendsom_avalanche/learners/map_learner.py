@@ -8,16 +8,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from dendsom_avalanche import kernels
 from dendsom_avalanche.errors import InputError, unknown
-from dendsom_avalanche.kernels import (
-    Fields,
-    Layout,
-    Maps,
-    create_maps,
-    on_device,
-    resolve_device,
-    restore_maps,
-)
+from dendsom_avalanche.kernels import Fields, Layout, Maps
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import check_size
 from dendsom_avalanche.learners.quantizer import Quantizer
@@ -49,8 +42,6 @@ class MapLearner(Quantizer):
     _maps: Maps
     clock_: Clock
     _default_time_constant: float = _THESIS_TIME_CONSTANT
-    _origin: np.ndarray | None = None
-    _init: np.ndarray | None = None  # The initial weights, kept until the warm-up ends.
 
     map_shape: Size2D
     metric: str
@@ -129,7 +120,7 @@ class MapLearner(Quantizer):
         if reset:
             self._init = self._initial_weights(layout)
             self._default_time_constant, self._buffer, self._origin = default, None, None
-            self._set_maps(create_maps(self._init, layout, self.device), layout, Clock())
+            self._set_maps(kernels.create_maps(self._init, layout, self.device), layout, Clock())
             self._check_features(X, samples, reset=True)
         self._check_scale(samples, training=True, reset=reset)
         return self._learn(samples, order, schedule)
@@ -165,22 +156,20 @@ class MapLearner(Quantizer):
         """
         layout = self._layout(sample_shape, None)
         self._schedule(layout, _THESIS_TIME_CONSTANT)
-        resolve_device(self.device)
+        kernels.resolve_device(self.device)
         parameters.thread_count(self.n_jobs)
         return layout
 
     def _learn(self, samples: Matrix, order: np.ndarray | None, schedule: Schedule) -> Winners:
-        batches, buffer, done = [samples], self._buffer, self.held
+        batches, buffer, start = [samples], self._buffer, self.held
         if self._warm_up(samples, order) and buffer is not None:
-            batches, done = [buffer.toarray(), samples], 0
+            batches, start = [buffer.toarray(), samples], 0
         threads = parameters.thread_count(self.n_jobs)
-        for batch in batches:
-            for _, chunk in chunks(batch, self.n_fields_, self._origin, order):
-                learning_rates, radii, clock = schedule.advance(self.clock_, chunk.shape[0])
-                winners = self._maps.train(chunk, learning_rates, radii, threads)
-                rows, self.clock_ = slice(done, done + len(winners)), clock
-                yield rows if order is None else order[rows], winners
-                done = rows.stop
+        for rows, chunk in self._training_chunks(batches, order, start):
+            learning_rates, radii, clock = schedule.advance(self.clock_, chunk.shape[0])
+            winners = self._maps.train(chunk, learning_rates, radii, threads)
+            self.clock_ = clock
+            yield rows, winners
 
     def _warm_up(self, samples: Matrix, order: np.ndarray | None) -> bool:
         """Update the origin. Return whether the maps were reinitialised and need a replay."""
@@ -199,7 +188,7 @@ class MapLearner(Quantizer):
         self._origin = origin
         # The default weights are relative to the origin, but `init` is in input coordinates.
         weights = init if self.init is None else subtract_origin(init, self._patch_origin())
-        self._set_maps(create_maps(weights, layout, self.device), layout, Clock())
+        self._set_maps(kernels.create_maps(weights, layout, self.device), layout, Clock())
         return True
 
     def _patch_origin(self) -> np.ndarray | None:
@@ -223,7 +212,7 @@ class MapLearner(Quantizer):
 
     def _restore(self, state: State) -> None:
         layout = Layout(**state["layout"] | {"fields": Fields(**state["layout"]["fields"])})
-        self._set_maps(restore_maps(state["maps"], layout), layout, Clock(*state["clock"]))
+        self._set_maps(kernels.restore_maps(state["maps"], layout), layout, Clock(*state["clock"]))
         self.n_features_in_ = math.prod(layout.fields.image)
         for key, name in _SAVED.items():  # Format 1 lacks these keys, and implies the defaults.
             setattr(self, name, state.get(key, getattr(self, name)))
@@ -236,7 +225,7 @@ class MapLearner(Quantizer):
         self._check_features(X, samples, reset=False)
         if self._layout(samples.shape[1:], self.layout_.fields) != self.layout_:
             raise InputError("the map, patch or metric has changed since training began; call fit")
-        self._maps = on_device(self._maps, self.device)
+        self._maps = kernels.on_device(self._maps, self.device)
         return samples, self.layout_
 
     def _layout(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Layout:

@@ -1,8 +1,8 @@
 """Validation of the estimators' parameters. Each function returns the value, or raises."""
 
-import math
 import os
 from functools import cache
+from math import inf
 from numbers import Integral, Real
 
 from joblib import cpu_count
@@ -15,17 +15,12 @@ _available_cores = cache(cpu_count)
 
 
 def number(
-    name: str,
-    value: object,
-    *,
-    above: float = -math.inf,
-    low: float = -math.inf,
-    high: float = 1e30,
+    name: str, value: object, *, above: float = -inf, low: float = -inf, high: float = 1e30
 ) -> float:
     """Require a real number in [low, high] that is greater than `above`."""
     if isinstance(value, Real) and above < float(value) and low <= float(value) <= high:
         return float(value)
-    lower = f"above {above:g}" if above > -math.inf else f"of at least {low:g}"
+    lower = f"above {above:g}" if above > -inf else f"of at least {low:g}"
     raise InputError(f"{name} must be a number {lower} and at most {high:g}, not {value!r}")
 
 

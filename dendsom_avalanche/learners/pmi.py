@@ -111,12 +111,7 @@ class PMIClassifier(StreamClassifier):
         return np.concatenate([scores for scores, _ in self._pmi(self._preprocess(X), task)])
 
     def _learn(
-        self,
-        X: MatrixLike,
-        labels: np.ndarray,
-        tasks: np.ndarray,
-        classes: np.ndarray,
-        from_fit: bool,
+        self, X: MatrixLike, y: np.ndarray, tasks: np.ndarray, classes: np.ndarray, from_fit: bool
     ) -> None:
         parameters.number("smoothing", self.smoothing, low=0)
         reset = from_fit or not hasattr(self, "quantizer_")
@@ -133,19 +128,19 @@ class PMIClassifier(StreamClassifier):
         if reset:
             self.hits_ = {}
         if n_buffered := quantizer.held:
-            labels, tasks = map(np.concatenate, zip(self._buffer, (labels, tasks), strict=True))
+            y, tasks = map(np.concatenate, zip(self._buffer, (y, tasks), strict=True))
         fit_order: list[int] = []  # If `fit` ends during the warm-up, the order of the buffer.
         for rows, winners in chunks:
             if n_buffered and isinstance(rows, slice) and rows.start == 0:
                 self.hits_ = {}  # The buffer is being replayed, so it is counted again.
             for task_id, selected in by_task(tasks[rows]):
                 if task_id not in self.hits_:
-                    self.hits_[task_id] = HitMatrix(*shape, labels.dtype)
-                self.hits_[task_id].count(winners[selected], labels[rows][selected])
+                    self.hits_[task_id] = HitMatrix(*shape, y.dtype)
+                self.hits_[task_id].count(winners[selected], y[rows][selected])
             if from_fit and quantizer.held:
                 fit_order.extend(np.r_[rows])
         buffered = fit_order or slice(quantizer.held)
-        self._buffer = labels[buffered].copy(), tasks[buffered].copy()
+        self._buffer = y[buffered].copy(), tasks[buffered].copy()
 
     def _relabel(self, classes: np.ndarray) -> None:
         self._buffer = classes[self._buffer[0]], self._buffer[1]

@@ -176,12 +176,7 @@ class PooledSOMClassifier(DiscriminantClassifier):
         return design
 
     def _learn(
-        self,
-        X: MatrixLike,
-        labels: np.ndarray,
-        tasks: np.ndarray,
-        classes: np.ndarray,
-        from_fit: bool,
+        self, X: MatrixLike, y: np.ndarray, tasks: np.ndarray, classes: np.ndarray, from_fit: bool
     ) -> None:
         reset, order = from_fit or not hasattr(self, "classes_"), None
         samples = self._validate(X, reset)
@@ -191,9 +186,9 @@ class PooledSOMClassifier(DiscriminantClassifier):
             seed = check_random_state(self.random_state).randint(1 << 31)
             self._model, self._groups = PooledModel(self._features, design, self.warm_up, seed), {}
             if from_fit and self.shuffle:
-                order = np.random.default_rng(seed).permutation(len(labels))
+                order = np.random.default_rng(seed).permutation(len(y))
         self._check_scale(samples, training=True, reset=reset)
-        self.classes_, groups = classes, self._encode_groups(labels, tasks)
+        self.classes_, groups = classes, self._encode_groups(y, tasks)
         for rows, images in self._chunks(samples, order):
             self._model.update(images, take(groups, rows, order))
 

@@ -72,12 +72,10 @@ class PooledModel:
         design = Design(**state["design"] | {"fields": Fields(**state["design"]["fields"])})
         model = cls(PatchFeatures, design, state["warm_up"], state["seed"])
         model.images, model._groups = list(state["held_images"]), state["held_groups"]
-        if state["stages"]:
-            features, sums = state["stages"]
-            model._stages = (
-                PatchFeatures.from_state(features, design),
-                Discriminant.from_state(sums),
-            )
+        if stages := state["stages"]:
+            features, sums = stages
+            extractor = PatchFeatures.from_state(features, design)
+            model._stages = extractor, Discriminant.from_state(sums)
         return model
 
     def __getstate__(self) -> State:

@@ -1,5 +1,6 @@
 """The base class of the six unsupervised learners, and the interface that `PMIClassifier` uses."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -7,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import Estimator
-from dendsom_avalanche.learners.type_aliases import Matrix, MatrixLike, Seed, Winners
+from dendsom_avalanche.learners.samples import chunks
+from dendsom_avalanche.learners.type_aliases import Index, Matrix, MatrixLike, Seed, Winners
 
 
 class Quantizer(Estimator):
@@ -23,6 +25,8 @@ class Quantizer(Estimator):
     n_fields_: int
     n_units_: int
     _buffer: Matrix | None = None
+    _origin: np.ndarray | None = None  # Subtracted from samples, for float32 precision.
+    _init: np.ndarray | None = None  # The initial weights, for reinitialising in the warm-up.
 
     def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Reset the model and train on a whole dataset, according to `epochs` and `shuffle`.
@@ -97,6 +101,16 @@ class Quantizer(Estimator):
     def held(self) -> int:
         """The number of samples in the warm-up buffer, which is emptied when the warm-up ends."""
         return 0 if self._buffer is None else self._buffer.shape[0]
+
+    def _training_chunks(
+        self, batches: list[Matrix], order: np.ndarray | None, start: int = 0
+    ) -> Iterator[tuple[Index, Matrix]]:
+        """Yield the chunks of consecutive batches, with row indices that count from `start`."""
+        for batch in batches:
+            for _, chunk in chunks(batch, self.n_fields_, self._origin, order):
+                rows = slice(start, start + chunk.shape[0])
+                yield rows if order is None else order[rows], chunk
+                start = rows.stop
 
     def _epoch_order(self, n_samples: int, min_steps: int) -> np.ndarray:
         """Return the row indices of all epochs: by default, the fewest that reach `min_steps`."""

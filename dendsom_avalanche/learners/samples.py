@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.kernels import Samples
 from dendsom_avalanche.kernels.devices import (
     borrow,
     check_card,
@@ -17,7 +16,7 @@ from dendsom_avalanche.kernels.devices import (
     resolve_device,
     to_host,
 )
-from dendsom_avalanche.kernels.interface import LARGEST_INPUT
+from dendsom_avalanche.kernels.interface import LARGEST_INPUT, Samples
 from dendsom_avalanche.learners.type_aliases import Matrix
 
 _CHUNK_SAMPLES = 16384
@@ -89,15 +88,12 @@ def take(X: Matrix, rows: slice, order: np.ndarray | None) -> Matrix:
 
 
 def chunks(
-    X: Matrix,
-    outputs_per_sample: int,
-    origin: np.ndarray | None = None,
-    order: np.ndarray | None = None,
+    X: Matrix, n_outputs: int, origin: np.ndarray | None = None, order: np.ndarray | None = None
 ) -> Iterator[tuple[slice, Samples]]:
     """Yield each chunk's position in the stream, and its samples as flat rows for the kernels."""
     count, is_sparse = X.shape[0] if order is None else len(order), sparse.issparse(X)
     width = X.size // X.shape[0] + 1
-    size = min(_CHUNK_SAMPLES, _CHUNK_VALUES // max(width, 8 * outputs_per_sample) + 1)
+    size = min(_CHUNK_SAMPLES, _CHUNK_VALUES // max(width, 8 * n_outputs) + 1)
     for start in range(0, count, size):
         rows = slice(start, min(start + size, count))
         chunk = X if size >= count and order is None else take(X, rows, order)

@@ -91,7 +91,7 @@ def test_reference_matches_the_authors_program(shared, name):
 
 
 def test_tuned_path_differs_only_in_near_ties(shared, device):
-    """The kernels cannot be forced to a winner, so each step starts from the reference's weights."""
+    """The kernels take no forced winners, so each step starts from the reference's weights."""
     case, params = load_golden(shared, "a_dend_near_ties")
     patches, (*geometry, learning_rates, radii) = replay_in_reference(case, params)
     weights = case["w0"]

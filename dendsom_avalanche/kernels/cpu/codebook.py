@@ -107,9 +107,8 @@ def best_unit(codebook: Codebook, first: int, last: int, dots: np.ndarray) -> tu
     for start in range(first, last, WIDTH):
         top = lanes.reduce_max(_scores(codebook, start, dots))
         best_start, best = start if top > best else best_start, max(top, best)
-    return best_start + lanes.first_equal(
-        _scores(codebook, best_start, dots), lanes.splat(best)
-    ), best
+    lane = lanes.first_equal(_scores(codebook, best_start, dots), lanes.splat(best))
+    return best_start + lane, best
 
 
 @inlined
@@ -133,9 +132,8 @@ def update_units(
     dots = products.dots[ring_index(patch.step)]
     units = range(uintp(first), uintp(last))
     for unit in units:
-        codebook.scales[unit] = max(
-            codebook.scales[unit] * max(1.0 - learning_rates[unit], LEAST_KEPT), TINY
-        )
+        decay = max(1.0 - learning_rates[unit], LEAST_KEPT)
+        codebook.scales[unit] = max(codebook.scales[unit] * decay, TINY)
     if x_norm2 > 0:
         n_rescaled = 0
         for unit in units:  # A separate count, because a loop without branches is vectorised.
@@ -177,9 +175,8 @@ def average_units(codebook: Codebook, unit: int, one: int, other: int) -> None:
     left, right = codebook.vectors[vector_index(one)], codebook.vectors[vector_index(other)]
     codebook.scales[unit], codebook.squared_norms[unit] = 1.0, 0.0
     for index in range(len(vector)):
-        vector[index] = (
-            left[index] * codebook.scales[one] + right[index] * codebook.scales[other]
-        ) / 2
+        total = left[index] * codebook.scales[one] + right[index] * codebook.scales[other]
+        vector[index] = total / 2
         codebook.squared_norms[unit] += np.float64(vector[index]) ** 2
     _update_score_terms(codebook, unit, False)
 

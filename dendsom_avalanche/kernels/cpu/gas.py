@@ -52,23 +52,15 @@ def gas_step(
     scratch: Scratch,
 ) -> None:
     winner, runner_up = uintp(nearest[0]), uintp(nearest[1])
+    unit_lrs, products = scratch.learning_rates, scratch.products
     gas.errors[winner] += error
     lives, neighbour_lr = gas.lives[winner], np.float32(lr * growth.neighbour_ratio)
     for unit in range(len(lives)):
-        scratch.learning_rates[unit] = neighbour_lr if lives[unit] > 1 else np.float32(0)
-    scratch.learning_rates[winner], scratch.learning_rates[len(lives) :] = lr, 0
+        unit_lrs[unit] = neighbour_lr if lives[unit] > 1 else np.float32(0)
+    unit_lrs[winner], unit_lrs[len(lives) :] = lr, 0
     for start in range(0, len(lives), WIDTH):
-        if lanes.reduce_max(lanes.load(scratch.learning_rates, start)) > 0:
-            update_units(
-                codebook,
-                patch,
-                x_norm2,
-                start,
-                start + WIDTH,
-                scratch.learning_rates,
-                scratch.products,
-                False,
-            )
+        if lanes.reduce_max(lanes.load(unit_lrs, start)) > 0:
+            update_units(codebook, patch, x_norm2, start, start + WIDTH, unit_lrs, products, False)
 
     for unit in range(len(lives)):
         expires = lives[unit] == 1
@@ -79,7 +71,7 @@ def gas_step(
 
     gas.steps[0] += 1
     if gas.steps[0] % growth.insert_every == 0 and not gas.alive.all():
-        invalidate_dots(scratch.products, _insert(codebook, gas, growth))
+        invalidate_dots(products, _insert(codebook, gas, growth))
     for unit in range(len(gas.errors)):
         decayed = gas.errors[unit] * growth.error_decay
         gas.errors[unit] = decayed if decayed > VANISHED else 0.0

@@ -147,9 +147,8 @@ def _pack_columns(
             for row in range(height):
                 row_starts[row] = count
                 for channel in range(channels):
-                    pixel = ((sample * channels + channel) * height + row) * width + left_edges[
-                        column
-                    ]
+                    image_row = (sample * channels + channel) * height + row
+                    pixel = image_row * width + left_edges[column]
                     shift = (channel * out.patch_height + row) * out.patch_width - pixel
                     first, length = pixel, out.patch_width
                     if non_zeros is not None:
@@ -157,14 +156,9 @@ def _pack_columns(
                         length = _count_before(non_zeros, pixel + out.patch_width) - first
                     # Copies even if `length` is 0, because that branch would mispredict.
                     for offset in range(0, max(length, 1), COPY_WIDTH):
-                        copy_vector(out.values, count + offset, values, first + offset, 0)
+                        target, source = count + offset, first + offset
+                        copy_vector(out.values, target, values, source, 0)
                         if non_zeros is not None:
-                            copy_vector(
-                                out.positions,
-                                count + offset,
-                                non_zeros.pixels,
-                                first + offset,
-                                shift,
-                            )
+                            copy_vector(out.positions, target, non_zeros.pixels, source, shift)
                     count += length
             row_starts[height] = count

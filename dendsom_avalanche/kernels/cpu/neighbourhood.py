@@ -47,44 +47,22 @@ def update_neighbourhood(
     """Update the units in `unit_range`, at `lr * exp(-(grid distance / radius) ** 2 / 2)`."""
     if lr <= NEGLIGIBLE:
         return
+    unit_lrs, products = scratch.learning_rates, scratch.products
     cutoff = 0.0 if radius < WINNER_ALONE else radius * np.sqrt(2 * np.log(lr / NEGLIGIBLE))
     if cutoff >= 1:
         steps = int(min(cutoff, max(map_shape[0], map_shape[1])))
         first, last = _gaussian_rates(lr, radius, steps, winner, map_shape, scratch)
         first, last = max(first, unit_range[0]), min(last, unit_range[1])
         if first < last:
-            update_units(
-                codebook,
-                patch,
-                x_norm2,
-                first,
-                last,
-                scratch.learning_rates,
-                scratch.products,
-                cosine,
-            )
+            update_units(codebook, patch, x_norm2, first, last, unit_lrs, products, cosine)
     elif unit_range[0] <= winner < unit_range[1]:
-        scratch.learning_rates[uintp(winner)] = lr
-        update_units(
-            codebook,
-            patch,
-            x_norm2,
-            winner,
-            winner + 1,
-            scratch.learning_rates,
-            scratch.products,
-            cosine,
-        )
+        unit_lrs[uintp(winner)] = lr
+        update_units(codebook, patch, x_norm2, winner, winner + 1, unit_lrs, products, cosine)
 
 
 @inlined
 def _gaussian_rates(
-    lr: float,
-    radius: float,
-    cutoff: int,
-    winner: int,
-    map_shape: tuple[int, int],
-    scratch: Scratch,
+    lr: float, radius: float, cutoff: int, winner: int, map_shape: tuple[int, int], scratch: Scratch
 ) -> tuple[int, int]:
     """Write the learning rates of the grid rows within `cutoff`, and return their unit range."""
     gaussian, middle = scratch.gaussian, len(scratch.gaussian) // 2

@@ -31,7 +31,7 @@ def process_block(
     row, map, field) for each field of one map. Maps are the outer loop, so that a map stays in the
     L1 cache for the whole block.
     """
-    unit_range = worker.first, worker.last
+    units = worker.first, worker.last
     for map_fields in field_table:
         codebook = select_map(codebooks, map_fields[0, 2])
         begin_block(scratch.products, patches, map_fields)
@@ -39,10 +39,10 @@ def process_block(
             for field in range(len(map_fields)):
                 step = sample * len(map_fields) + field
                 patch = get_patch(patches, map_fields[field, 0], sample, map_fields[field, 1], step)
-                dots, x_norm2 = dot_products(codebook.vectors, patch, *unit_range, scratch.products)
+                dots, x_norm2 = dot_products(codebook.vectors, patch, *units, scratch.products)
                 winner = 0  # The cosine of an all-zero patch is undefined.
                 if x_norm2 > 0 or not cosine:
-                    winner, score = best_unit(codebook, *unit_range, dots)
+                    winner, score = best_unit(codebook, *units, dots)
                     if len(worker.mailboxes) > 1:
                         winner = all_reduce_argmax(worker, winner, score)
                 if worker.rank == 0:
@@ -50,14 +50,5 @@ def process_block(
                 # If read earlier, LLVM hoists a logarithm that most steps do not need.
                 lr, radius = learning_rates[sample], radii[sample]
                 update_neighbourhood(
-                    codebook,
-                    patch,
-                    x_norm2,
-                    winner,
-                    lr,
-                    radius,
-                    map_shape,
-                    unit_range,
-                    scratch,
-                    cosine,
+                    codebook, patch, x_norm2, winner, lr, radius, map_shape, units, scratch, cosine
                 )
