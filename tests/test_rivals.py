@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax
 from sklearn.covariance import oas
 from sklearn.metrics.pairwise import rbf_kernel
+from threadpoolctl import threadpool_limits
 
 PACKAGE = Path(__file__).parents[1] / "plugins/rivals/dendsom_rivals"
 
@@ -19,7 +20,8 @@ PACKAGE = Path(__file__).parents[1] / "plugins/rivals/dendsom_rivals"
 @pytest.fixture
 def rival(monkeypatch):
     monkeypatch.syspath_prepend(PACKAGE.parent)
-    return lambda module: import_module(f"dendsom_rivals.{module}")
+    with threadpool_limits(1):  # The models are tiny, so more threads would only wait.
+        yield lambda module: import_module(f"dendsom_rivals.{module}")
 
 
 def randumb(rival, **changes):

@@ -90,8 +90,8 @@ class StreamClassifier(ClassifierMixin, Estimator):
         -------
         ndarray of shape (n_samples,)
         """
-        chunks = self._scores(self._preprocess(X), task)
-        return self.classes_[np.concatenate([scores.argmax(axis=1) for scores in chunks])]
+        columns = [scores.argmax(axis=1) for scores in self._scores(self._preprocess(X), task)]
+        return self.classes_[np.concatenate(columns)]
 
     def predict_proba(self, X: MatrixLike, task: ArrayLike | None = None) -> np.ndarray:
         """Return class probabilities under equal priors. They are uncalibrated and overconfident.

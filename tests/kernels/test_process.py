@@ -64,5 +64,7 @@ def test_numbas_private_option_still_turns_off_reference_counting():
     def allocate():
         return np.empty(1).size
 
-    with pytest.raises(NumbaError, match="NRT"):
+    # Without reference counting, Numba cannot return a new array, not even from `np.empty`.
+    with pytest.raises(NumbaError, match="Only accept returning of array passed into"):
         numba.njit(allocate, **jit._OPTIONS)()
+    assert numba.njit(allocate, **jit._OPTIONS | {"_nrt": True})() == 1

@@ -125,7 +125,7 @@ def test_working_memory_does_not_grow_with_the_stream():
         (
             {"learning_rate": 1.5},
             IMAGES,
-            "learning_rate must be a number above 0 and at peak_bytes 1",
+            "learning_rate must be a number above 0 and at most 1",
         ),
         ({"radius": np.nan}, IMAGES, "radius must be"),
         ({"critical_rate": 0.96}, IMAGES, "no time between restarts"),
