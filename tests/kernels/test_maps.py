@@ -81,13 +81,14 @@ def test_results_do_not_depend_on_threads_or_batching(device, fields, map_shape,
     weights, samples, learning_rates, radii = problem(layout, 400)
     whole = create_maps(weights, layout, device)
     winners = whole.train(samples, learning_rates, radii, 1)
-    for threads in (2, 3):
+    predictions = whole.search(samples, 1)
+    for threads in (2, 3) if device == "cpu" else (2,):  # The CUDA back end ignores `threads`.
         maps = create_maps(weights, layout, device)
         pieces = np.split(np.arange(400), [1, 2, 50, 399])
         found = [maps.train(samples[p], learning_rates[p], radii[p], threads) for p in pieces]
         assert_array_equal(np.concatenate(found), winners)
         assert_array_equal(maps.weights(), whole.weights())
-        assert_array_equal(maps.search(samples, threads), whole.search(samples, 1))
+        assert_array_equal(maps.search(samples, threads), predictions)
 
 
 @pytest.mark.usefixtures("_eager_threads")
