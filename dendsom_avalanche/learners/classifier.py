@@ -90,8 +90,8 @@ class StreamClassifier(ClassifierMixin, Estimator):
         -------
         ndarray of shape (n_samples,)
         """
-        chunks = self._scores(self._preprocess(X), task)
-        return self.classes_[np.concatenate([scores.argmax(axis=1) for scores in chunks])]
+        columns = [scores.argmax(axis=1) for scores in self._scores(self._preprocess(X), task)]
+        return self.classes_[np.concatenate(columns)]
 
     def predict_proba(self, X: MatrixLike, task: ArrayLike | None = None) -> np.ndarray:
         """Return class probabilities under equal priors. They are uncalibrated and overconfident.
@@ -184,12 +184,7 @@ class StreamClassifier(ClassifierMixin, Estimator):
         return self.preprocessing_.transform(to_host(X) if is_on_gpu(X) else X)
 
     def _learn(
-        self,
-        X: MatrixLike,
-        labels: np.ndarray,
-        tasks: np.ndarray,
-        classes: np.ndarray,
-        from_fit: bool,
+        self, X: MatrixLike, y: np.ndarray, tasks: np.ndarray, classes: np.ndarray, from_fit: bool
     ) -> None:
         """Train on X. Validate it first, so that invalid input leaves the model unchanged."""
         raise NotImplementedError
