@@ -81,7 +81,7 @@ def emulated(monkeypatch):
 def clear_gpu_caches():
     for cached in (
         devices.why_no_cupy,
-        devices._fault_of_card,
+        devices._self_test_error,
         runtime._kernel,
         runtime._device_limits,
     ):

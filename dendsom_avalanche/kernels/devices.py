@@ -37,11 +37,11 @@ def why_no_cupy() -> str | None:
 
 def why_no_gpu() -> str | None:
     """Return why the kernels cannot run on CuPy's current GPU, or None if they can."""
-    return why_no_cupy() or _fault_of_card(cupy().cuda.Device().id)
+    return why_no_cupy() or _self_test_error(cupy().cuda.Device().id)
 
 
 @cache
-def _fault_of_card(card: int) -> str | None:
+def _self_test_error(card: int) -> str | None:
     from dendsom_avalanche.kernels.cuda import self_test
 
     try:
@@ -84,7 +84,7 @@ def namespace(array: Array) -> ModuleType:
     return cupy() if is_on_gpu(array) else np
 
 
-def borrow(array: Any) -> Array:
+def as_cupy(array: Any) -> Array:
     """Return any library's GPU array as a CuPy array, without a copy.
 
     Passing the array, not a DLPack capsule, makes CuPy's stream wait for the producer's stream.
@@ -94,7 +94,7 @@ def borrow(array: Any) -> Array:
     return cupy().from_dlpack(array.detach() if hasattr(array, "detach") else array)
 
 
-def check_card(array: Array) -> None:
+def check_current_gpu(array: Array) -> None:
     """Require CuPy's current GPU, because CuPy copies from another without synchronising."""
     if array.device.id != (current := cupy().cuda.Device().id):
         raise InputError(f"an array is on GPU {array.device.id}, but CuPy is using GPU {current}")
@@ -104,7 +104,7 @@ def to_host(array: Any) -> Any:
     if not is_on_gpu(array):
         return array
     # A torch tensor can be copied to the host without CuPy.
-    return array.numpy(force=True) if hasattr(array, "numpy") else borrow(array).get()
+    return array.numpy(force=True) if hasattr(array, "numpy") else as_cupy(array).get()
 
 
 def move_to(xp: ModuleType, array: Array) -> Array:

@@ -1,7 +1,8 @@
 """The three networks of Fernández-Rodríguez et al. (2023), with dynamic learning rates."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
@@ -10,9 +11,10 @@ from dendsom_avalanche.kernels.interface import Growth, NetworkLayout
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.dynamic_learner import DynamicLearner
 from dendsom_avalanche.learners.samples import check_init
-from dendsom_avalanche.learners.type_aliases import Matrix, Seed, Size2D
+from dendsom_avalanche.learners.type_aliases import Matrix, Size2D
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DynamicCompetitive(DynamicLearner):
     """Competitive learning with a learning rate that depends on the recent errors [1]_.
 
@@ -80,47 +82,13 @@ class DynamicCompetitive(DynamicLearner):
     [0.5, 0.375]
     """
 
-    def __init__(
-        self,
-        *,
-        n_units: int = 25,
-        law: str = "linear",
-        gain: float | None = None,
-        typical_rate: float = 0.1,
-        window: int = 50,
-        per_unit: bool = True,
-        min_rate: float | None = None,
-        max_rate: float | None = None,
-        horizon: int | None = None,
-        warm_up: int = 256,
-        shuffle: bool = True,
-        epochs: int | None = None,
-        init: ArrayLike | None = None,
-        random_state: Seed = None,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_units = n_units
-        self.law = law
-        self.gain = gain
-        self.typical_rate = typical_rate
-        self.window = window
-        self.per_unit = per_unit
-        self.min_rate = min_rate
-        self.max_rate = max_rate
-        self.horizon = horizon
-        self.warm_up = warm_up
-        self.shuffle = shuffle
-        self.epochs = epochs
-        self.init = init
-        self.random_state = random_state
-        self.device = device
-        self.n_jobs = n_jobs
+    n_units: int = 25
 
     def _map_shape(self) -> tuple[int, int]:
         return 1, parameters.integer("n_units", self.n_units)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DynamicSOM(DynamicLearner):
     """A self-organising map whose radius is proportional to its dynamic learning rate [1]_.
 
@@ -150,42 +118,7 @@ class DynamicSOM(DynamicLearner):
     .. [1] Fernández-Rodríguez et al., Integrated Computer-Aided Engineering 30, 2023.
     """
 
-    def __init__(
-        self,
-        *,
-        map_shape: Size2D = (5, 5),
-        law: str = "linear",
-        gain: float | None = None,
-        typical_rate: float = 0.1,
-        window: int = 50,
-        per_unit: bool = True,
-        min_rate: float | None = None,
-        max_rate: float | None = None,
-        horizon: int | None = None,
-        warm_up: int = 256,
-        shuffle: bool = True,
-        epochs: int | None = None,
-        init: ArrayLike | None = None,
-        random_state: Seed = None,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.map_shape = map_shape
-        self.law = law
-        self.gain = gain
-        self.typical_rate = typical_rate
-        self.window = window
-        self.per_unit = per_unit
-        self.min_rate = min_rate
-        self.max_rate = max_rate
-        self.horizon = horizon
-        self.warm_up = warm_up
-        self.shuffle = shuffle
-        self.epochs = epochs
-        self.init = init
-        self.random_state = random_state
-        self.device = device
-        self.n_jobs = n_jobs
+    map_shape: Size2D = (5, 5)
 
     @property
     def positions_(self) -> np.ndarray:
@@ -215,6 +148,7 @@ class DynamicSOM(DynamicLearner):
         return sum(self._map_shape()) / 8
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DynamicGNG(DynamicLearner):
     """A growing neural gas with a dynamic learning rate [1]_.
 
@@ -258,52 +192,12 @@ class DynamicGNG(DynamicLearner):
     .. [1] Fernández-Rodríguez et al., Integrated Computer-Aided Engineering 30, 2023.
     """
 
-    def __init__(
-        self,
-        *,
-        n_units: int = 25,
-        law: str = "linear",
-        gain: float | None = None,
-        typical_rate: float = 0.1,
-        window: int = 50,
-        per_unit: bool = True,
-        min_rate: float | None = None,
-        max_rate: float | None = None,
-        horizon: int | None = None,
-        insert_every: int = 100,
-        max_age: int = 50,
-        split_factor: float = 0.5,
-        error_decay: float = 0.995,
-        neighbour_ratio: float = 0.03,
-        warm_up: int = 256,
-        shuffle: bool = True,
-        epochs: int | None = None,
-        init: ArrayLike | None = None,
-        random_state: Seed = None,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_units = n_units
-        self.law = law
-        self.gain = gain
-        self.typical_rate = typical_rate
-        self.window = window
-        self.per_unit = per_unit
-        self.min_rate = min_rate
-        self.max_rate = max_rate
-        self.horizon = horizon
-        self.insert_every = insert_every
-        self.max_age = max_age
-        self.split_factor = split_factor
-        self.error_decay = error_decay
-        self.neighbour_ratio = neighbour_ratio
-        self.warm_up = warm_up
-        self.shuffle = shuffle
-        self.epochs = epochs
-        self.init = init
-        self.random_state = random_state
-        self.device = device
-        self.n_jobs = n_jobs
+    n_units: int = 25
+    insert_every: int = 100
+    max_age: int = 50
+    split_factor: float = 0.5
+    error_decay: float = 0.995
+    neighbour_ratio: float = 0.03
 
     @property
     def edges_(self) -> np.ndarray:

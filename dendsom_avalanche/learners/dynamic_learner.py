@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from sklearn.utils import Tags
@@ -34,24 +34,25 @@ _SAVED = {
 }
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DynamicLearner(Quantizer):
     """Base class of Euclidean competitive networks whose learning rate depends on their error."""
 
-    law: str
-    gain: float | None
-    typical_rate: float
-    window: int
-    per_unit: bool
-    min_rate: float | None
-    max_rate: float | None
-    horizon: int | None
-    warm_up: int
+    law: str = "linear"
+    gain: float | None = None
+    typical_rate: float = 0.1
+    window: int = 50
+    per_unit: bool = True
+    min_rate: float | None = None
+    max_rate: float | None = None
+    horizon: int | None = None
+    warm_up: int = 256
 
-    layout_: NetworkLayout
-    gain_: float
-    n_samples_seen_: int
-    _network: Network
-    _fitted_horizon: int | None = None
+    layout_: NetworkLayout = field(init=False)
+    gain_: float = field(init=False)
+    n_samples_seen_: int = field(init=False)
+    _network: Network = field(init=False)
+    _fitted_horizon: int | None = field(init=False, default=None)
 
     def _map_shape(self) -> tuple[int, int]:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """The base class of SOM, DendSOM and RSOM, which differ only in their receptive fields."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -35,21 +35,22 @@ _SAVED = {
 }
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MapLearner(Quantizer):
     """Base class of self-organising maps that train on one sample at a time."""
 
     _shared_map: ClassVar[bool] = True
-    _maps: Maps
-    clock_: Clock
-    _default_time_constant: float = _THESIS_TIME_CONSTANT
+    _maps: Maps = field(init=False)
+    clock_: Clock = field(init=False)
+    _default_time_constant: float = field(init=False, default=_THESIS_TIME_CONSTANT)
 
-    map_shape: Size2D
-    metric: str
-    learning_rate: float
-    radius: float | None
-    time_constant: float | None
-    critical_rate: float
-    expansion: float
+    map_shape: Size2D = (21, 21)
+    metric: str = "cosine"
+    learning_rate: float = 0.95
+    radius: float | None = None
+    time_constant: float | None = None
+    critical_rate: float = 0.005
+    expansion: float = 2
 
     def _fields(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Fields:
         raise NotImplementedError
@@ -89,9 +90,9 @@ class MapLearner(Quantizer):
         patches = weights.reshape(*weights.shape[:2], fields.image[0], *fields.patch)
         images = np.zeros((winners.shape[1], *fields.image), weights.dtype)
         coverage = np.zeros(fields.image[1:], np.float32)
-        for field in range(fields.count):
-            window = fields.window(field)
-            images[..., *window] += patches[0 if self._shared_map else field, winners[field]]
+        for index in range(fields.count):
+            window = fields.window(index)
+            images[..., *window] += patches[0 if self._shared_map else index, winners[index]]
             coverage[window] += 1
         images /= np.maximum(coverage, 1)
         return images.reshape(np.shape(X))

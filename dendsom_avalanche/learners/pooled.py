@@ -1,6 +1,7 @@
 """PooledSOM: a one-pass image classifier without gradients, pretraining or a replay buffer."""
 
 import math
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -24,6 +25,7 @@ MAX_FEATURES = 32_768
 MAX_PATCH_INPUTS = 4096
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PooledSOMClassifier(DiscriminantClassifier):
     """Streaming LDA on the pooled responses of a self-organising map of whitened patches.
 
@@ -87,36 +89,20 @@ class PooledSOMClassifier(DiscriminantClassifier):
     """
 
     _features: ClassVar[type[PatchFeatures]] = PatchFeatures
-    _model: PooledModel
+    _model: PooledModel = field(init=False)
 
-    def __init__(
-        self,
-        *,
-        map_shape: Size2D = (16, 16),
-        patch_size: Size2D | None = None,
-        grid: int = 3,
-        threshold: float = 0.5,
-        mirror: bool = False,
-        hidden: int = 0,
-        ridge: float = 0.03,
-        warm_up: int = 500,
-        image_shape: tuple[int, ...] | None = None,
-        shuffle: bool = True,
-        random_state: Seed = None,
-        device: str = "cpu",
-    ) -> None:
-        self.map_shape = map_shape
-        self.patch_size = patch_size
-        self.grid = grid
-        self.threshold = threshold
-        self.mirror = mirror
-        self.hidden = hidden
-        self.ridge = ridge
-        self.warm_up = warm_up
-        self.image_shape = image_shape
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.device = device
+    map_shape: Size2D = (16, 16)
+    patch_size: Size2D | None = None
+    grid: int = 3
+    threshold: float = 0.5
+    mirror: bool = False
+    hidden: int = 0
+    ridge: float = 0.03
+    warm_up: int = 500
+    image_shape: tuple[int, ...] | None = None
+    shuffle: bool = True
+    random_state: Seed = None
+    device: str = "cpu"
 
     @property
     def held(self) -> int:

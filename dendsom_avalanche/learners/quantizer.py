@@ -1,6 +1,7 @@
 """The base class of the six unsupervised learners, and the interface that `PMIClassifier` uses."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -12,21 +13,24 @@ from dendsom_avalanche.learners.samples import chunks
 from dendsom_avalanche.learners.type_aliases import Index, Matrix, MatrixLike, Seed, Winners
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Quantizer(Estimator):
     """Base class of online vector quantizers, which map a sample to its best matching unit."""
 
-    shuffle: bool
-    epochs: int | None
-    init: ArrayLike | None
-    random_state: Seed
-    device: str
-    n_jobs: int | None
+    shuffle: bool = True
+    epochs: int | None = None
+    init: ArrayLike | None = None
+    random_state: Seed = None
+    device: str = "cpu"
+    n_jobs: int | None = None
 
-    n_fields_: int
-    n_units_: int
-    _buffer: Matrix | None = None
-    _origin: np.ndarray | None = None  # Subtracted from samples, for float32 precision.
-    _init: np.ndarray | None = None  # The initial weights, for reinitialising in the warm-up.
+    n_fields_: int = field(init=False)
+    n_units_: int = field(init=False)
+    _buffer: Matrix | None = field(init=False, default=None)
+    # Subtracted from samples, for float32 precision.
+    _origin: np.ndarray | None = field(init=False, default=None)
+    # The initial weights, for reinitialising in the warm-up.
+    _init: np.ndarray | None = field(init=False, default=None)
 
     def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Reset the model and train on a whole dataset, according to `epochs` and `shuffle`.

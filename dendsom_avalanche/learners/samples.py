@@ -9,8 +9,8 @@ from sklearn.utils import check_array
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.kernels.devices import (
-    borrow,
-    check_card,
+    as_cupy,
+    check_current_gpu,
     is_on_gpu,
     namespace,
     resolve_device,
@@ -36,11 +36,11 @@ def check_samples(X: Matrix, *, accept_sparse: bool, device: str, name: str = "X
     """Return X as a numeric array or CSR matrix. A GPU array stays there if `device` is a GPU."""
     check_unmasked(X, name)
     if is_on_gpu(X):
-        X = borrow(X) if resolve_device(device) == "cuda" else to_host(X)
+        X = as_cupy(X) if resolve_device(device) == "cuda" else to_host(X)
         if not _is_numeric_table(X):  # On the host, `check_array` raises a specific error.
             X = to_host(X)
         elif is_on_gpu(X):
-            check_card(X)
+            check_current_gpu(X)
     if not (is_plain_array(X) or is_on_gpu(X)) or (sparse.issparse(X) and not accept_sparse):
         X = check_array(
             X,

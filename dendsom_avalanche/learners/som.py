@@ -1,16 +1,16 @@
 """The three self-organising learners of Pinitas's thesis."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from dendsom_avalanche.kernels import Fields
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.image_shapes import check_patch, infer_image_shape
 from dendsom_avalanche.learners.map_learner import MapLearner
-from dendsom_avalanche.learners.type_aliases import MatrixLike, Seed, Size2D
+from dendsom_avalanche.learners.type_aliases import MatrixLike, Size2D
 
 
 class SOM(MapLearner):
@@ -74,37 +74,6 @@ class SOM(MapLearner):
     [[1.0, 0.0], [0.0, 2.0]]
     """
 
-    def __init__(
-        self,
-        *,
-        map_shape: Size2D = (21, 21),
-        metric: str = "cosine",
-        learning_rate: float = 0.95,
-        radius: float | None = None,
-        time_constant: float | None = None,
-        critical_rate: float = 0.005,
-        expansion: float = 2,
-        shuffle: bool = True,
-        epochs: int | None = None,
-        init: ArrayLike | None = None,
-        random_state: Seed = None,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.map_shape = map_shape
-        self.metric = metric
-        self.learning_rate = learning_rate
-        self.radius = radius
-        self.time_constant = time_constant
-        self.critical_rate = critical_rate
-        self.expansion = expansion
-        self.shuffle = shuffle
-        self.epochs = epochs
-        self.init = init
-        self.random_state = random_state
-        self.device = device
-        self.n_jobs = n_jobs
-
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Return the winning unit of each sample.
 
@@ -129,43 +98,12 @@ class SOM(MapLearner):
         return tags
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _PatchLearner(MapLearner):
-    def __init__(
-        self,
-        *,
-        patch_size: Size2D = 10,
-        stride: Size2D = 3,
-        image_shape: tuple[int, ...] | None = None,
-        map_shape: Size2D = (8, 8),
-        metric: str = "cosine",
-        learning_rate: float = 0.95,
-        radius: float | None = None,
-        time_constant: float | None = None,
-        critical_rate: float = 0.005,
-        expansion: float = 2,
-        shuffle: bool = True,
-        epochs: int | None = None,
-        init: ArrayLike | None = None,
-        random_state: Seed = None,
-        device: str = "cpu",
-        n_jobs: int | None = None,
-    ) -> None:
-        self.patch_size = patch_size
-        self.stride = stride
-        self.image_shape = image_shape
-        self.map_shape = map_shape
-        self.metric = metric
-        self.learning_rate = learning_rate
-        self.radius = radius
-        self.time_constant = time_constant
-        self.critical_rate = critical_rate
-        self.expansion = expansion
-        self.shuffle = shuffle
-        self.epochs = epochs
-        self.init = init
-        self.random_state = random_state
-        self.device = device
-        self.n_jobs = n_jobs
+    patch_size: Size2D = 10
+    stride: Size2D = 3
+    image_shape: tuple[int, ...] | None = None
+    map_shape: Size2D = (8, 8)
 
     def _fields(self, sample_shape: tuple[int, ...], fitted: Fields | None) -> Fields:
         image = infer_image_shape(sample_shape, self.image_shape, fitted)

@@ -212,7 +212,7 @@ def test_a_card_that_differs_is_passed_over_or_refused(
 
 def test_the_self_test_has_no_tie_that_a_cards_rounding_could_turn(monkeypatch):
     pack, random = codebook.pack, np.random.default_rng(0)
-    expected = list(self_test._results(on_card=False))
+    expected = list(self_test._results(on_gpu=False))
 
     def pack_roughly(weights, *arguments, **options):
         return pack(

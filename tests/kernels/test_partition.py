@@ -43,7 +43,7 @@ def assert_learns_as_the_cpu(learner, samples):
     ],
 )
 def test_any_partition(monkeypatch, learner, lanes, block_units, team, in_shared_memory):
-    def fixed(maps, units, inputs, most_threads):
+    def fixed(maps, units, inputs, max_threads):
         return Partition(lanes, block_units, team, inputs)
 
     monkeypatch.setattr(maps, "partition", fixed)
@@ -82,7 +82,7 @@ def test_every_unit_gets_threads_within_the_cards_limits():
     random = np.random.default_rng(0)
     sizes = np.exp(random.uniform(0, np.log([300, 60_000, 100_000]), (500, 3)))
     for count, units, inputs in sizes.astype(int).tolist():
-        plan = partition(count, units, inputs, most_threads=512)
+        plan = partition(count, units, inputs, max_threads=512)
         assert plan.threads in range(32, 513, 32)
         assert (plan.team - 1) * plan.block_units < units <= plan.team * plan.block_units
         assert plan.shared_bytes <= 232_448
@@ -94,4 +94,4 @@ def test_every_unit_gets_threads_within_the_cards_limits():
 @pytest.mark.usefixtures("_h100")
 def test_a_map_with_more_units_than_the_card_has_threads_is_refused():
     with pytest.raises(ValueError, match="67,585 units is beyond this GPU's limit of 67,584"):
-        partition(1, 132 * 512 + 1, 3, most_threads=512)
+        partition(1, 132 * 512 + 1, 3, max_threads=512)

@@ -8,7 +8,7 @@ import torch
 from numpy.testing import assert_array_equal
 
 from dendsom_avalanche import DendSOM
-from dendsom_avalanche.kernels.devices import borrow, cupy
+from dendsom_avalanche.kernels.devices import as_cupy, cupy
 from tests.factories import run_here
 
 pytestmark = pytest.mark.gpu
@@ -18,7 +18,7 @@ IMAGES = np.random.default_rng(0).integers(256, size=(3000, 28, 28), dtype=np.ui
 
 def test_a_tensor_is_borrowed_and_not_copied():
     tensor = torch.ones(4, 5, device="cuda", requires_grad=True)
-    assert borrow(tensor).data.ptr == tensor.data_ptr()
+    assert as_cupy(tensor).data.ptr == tensor.data_ptr()
 
 
 @pytest.mark.parametrize("cupy_on_side", [False, True])

@@ -17,7 +17,7 @@ from dendsom_avalanche.kernels.cpu.patches import Patch
 from dendsom_avalanche.kernels.cpu.products import Products, add_patch, ring_index, vector_index
 
 LONGEST_VECTOR = 1e24  # A vector is rescaled before its length can exceed this.
-LEAST_KEPT = 2.0**-24  # The floor of 1 - lr. At 0, every step with lr = 1 would need a rescale.
+MIN_DECAY = 2.0**-24  # The floor of 1 - lr. At 0, every step with lr = 1 would need a rescale.
 TINY = 1e-30  # Keeps scales and weights clear of denormal numbers, which are slow.
 
 
@@ -132,7 +132,7 @@ def update_units(
     dots = products.dots[ring_index(patch.step)]
     units = range(uintp(first), uintp(last))
     for unit in units:
-        decay = max(1.0 - learning_rates[unit], LEAST_KEPT)
+        decay = max(1.0 - learning_rates[unit], MIN_DECAY)
         codebook.scales[unit] = max(codebook.scales[unit] * decay, TINY)
     if x_norm2 > 0:
         n_rescaled = 0

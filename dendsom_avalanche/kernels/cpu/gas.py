@@ -20,7 +20,7 @@ from dendsom_avalanche.kernels.cpu.products import invalidate_dots
 from dendsom_avalanche.kernels.cpu.windows import Windows, clear_window
 from dendsom_avalanche.kernels.interface import Growth
 
-VANISHED = 1e-200  # Smaller errors are set to 0, because denormal numbers are slow.
+MIN_ERROR = 1e-200  # Smaller errors are set to 0, because denormal numbers are slow.
 
 
 class Gas(NamedTuple):
@@ -74,7 +74,7 @@ def gas_step(
         invalidate_dots(products, _insert(codebook, gas, growth))
     for unit in range(len(gas.errors)):
         decayed = gas.errors[unit] * growth.error_decay
-        gas.errors[unit] = decayed if decayed > VANISHED else 0.0
+        gas.errors[unit] = decayed if decayed > MIN_ERROR else 0.0
 
 
 @inlined

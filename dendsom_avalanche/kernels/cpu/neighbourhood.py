@@ -12,7 +12,7 @@ from dendsom_avalanche.kernels.cpu.products import Products, new_products
 
 NEGLIGIBLE = 2.0**-25  # In float32, 1 - lr rounds to 1 below this.
 # Below this radius, only the winner moves.
-WINNER_ALONE = float(np.sqrt(-0.5 / np.log(NEGLIGIBLE)))
+MIN_RADIUS = float(np.sqrt(-0.5 / np.log(NEGLIGIBLE)))
 
 
 class Scratch(NamedTuple):
@@ -48,7 +48,7 @@ def update_neighbourhood(
     if lr <= NEGLIGIBLE:
         return
     unit_lrs, products = scratch.learning_rates, scratch.products
-    cutoff = 0.0 if radius < WINNER_ALONE else radius * np.sqrt(2 * np.log(lr / NEGLIGIBLE))
+    cutoff = 0.0 if radius < MIN_RADIUS else radius * np.sqrt(2 * np.log(lr / NEGLIGIBLE))
     if cutoff >= 1:
         steps = int(min(cutoff, max(map_shape[0], map_shape[1])))
         first, last = _gaussian_rates(lr, radius, steps, winner, map_shape, scratch)

@@ -1,4 +1,4 @@
-"""A codebook on the card, and the search that maps and networks share."""
+"""A codebook on the GPU, and the search that maps and networks share."""
 
 from typing import Any
 
@@ -22,11 +22,11 @@ class DeviceCodebook:
 
     def search(self, samples: Samples, fields: Fields, details: bool = False) -> list[np.ndarray]:
         """The winners, and with `details` the runners-up and distances, as (fields, samples)."""
-        dtypes, found = (np.int32, np.int32, np.float32) if details else (np.int32,), []
+        dtypes, results = (np.int32, np.int32, np.float32) if details else (np.int32,), []
         for rows, lists in patches.blocks(samples, fields):
             count = rows.stop - rows.start
-            found.append([cupy().empty((fields.count, count), dtype) for dtype in dtypes])
-            outputs = [*found[-1], None, None][:3]
+            results.append([cupy().empty((fields.count, count), dtype) for dtype in dtypes])
+            outputs = [*results[-1], None, None][:3]
             job = *self.members, *lists, *outputs, count, fields.count, self._maps
             runtime.launch_warps("search.cu", "search", job, count * fields.count)
-        return [runtime.download_joined(blocks) for blocks in zip(*found, strict=True)]
+        return [runtime.download_joined(blocks) for blocks in zip(*results, strict=True)]

@@ -51,7 +51,7 @@ extern "C" __global__ void __launch_bounds__(512) train_networks(const Job* __re
             if (gas.lives) {
                 gas_step(gas, job.windows, unit, error, patch, match, runner_up, rate);
                 if (++steps % gas.insert_every == 0) insert_unit(gas, job.book, unit, error, team);
-                error = error * gas.error_decay > VANISHED ? error * gas.error_decay : 0;
+                error = error * gas.error_decay > MIN_ERROR ? error * gas.error_decay : 0;
             } else {
                 const float own_rate = neighbourhood_rate(
                     unit.index, match.winner, rate, width * rate, job.rows, job.columns

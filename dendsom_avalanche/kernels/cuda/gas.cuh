@@ -48,14 +48,14 @@ __device__ __forceinline__ void gas_step(
 
 template <typename Flag>
 __device__ inline int most_error(const Gas& gas, const Flag* among) {
-    int found = -1;
+    int results = -1;
     double most = -1;
 #pragma unroll 8
     for (int unit = 0; unit < gas.slots; ++unit) {
         const double error = gas.errors[unit];
-        if (among[unit] && error > most) most = error, found = unit;
+        if (among[unit] && error > most) most = error, results = unit;
     }
-    return found;
+    return results;
 }
 
 // Puts a unit between the one of most error and its neighbour of most error, if a slot is empty.

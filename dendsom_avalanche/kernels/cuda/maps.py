@@ -21,18 +21,18 @@ class Maps:
     device = "cuda"
 
     def __init__(self, maps: cpu.Maps, plan: Partition | None = None) -> None:
-        layout, most_threads = maps.layout, runtime.most_threads(*_KERNEL)
+        layout, max_threads = maps.layout, runtime.max_threads(*_KERNEL)
         self._partition = plan or partition(
-            layout.maps, layout.units, layout.fields.inputs, most_threads
+            layout.maps, layout.units, layout.fields.inputs, max_threads
         )
-        self._origin, self._books = maps, DeviceCodebook(maps.books, layout.cosine)
+        self._on_cpu, self._books = maps, DeviceCodebook(maps.books, layout.cosine)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copy, (self.to_cpu(),)  # So that it loads where there is no GPU.
 
     def to_cpu(self) -> cpu.Maps:
-        self._origin.books = self._books.to_cpu()
-        return self._origin
+        self._on_cpu.books = self._books.to_cpu()
+        return self._on_cpu
 
     def weights(self) -> np.ndarray:
         return self.to_cpu().weights()
@@ -41,21 +41,21 @@ class Maps:
         return self.to_cpu().state()
 
     def train(
-        self, samples: Samples, rates: np.ndarray, radii: np.ndarray, threads: int
+        self, samples: Samples, learning_rates: np.ndarray, radii: np.ndarray, threads: int
     ) -> np.ndarray:
-        xp, layout, plan, found = cupy(), self._origin.layout, self._partition, []
-        schedule = [xp.asarray(values, np.float64) for values in (rates, radii)]
+        xp, layout, plan, results = cupy(), self._on_cpu.layout, self._partition, []
+        schedule = [xp.asarray(values, np.float64) for values in (learning_rates, radii)]
         for rows, lists in patches.blocks(samples, layout.fields):
             count = rows.stop - rows.start
-            found.append(xp.empty((layout.fields.count, count), np.int32))
+            results.append(xp.empty((layout.fields.count, count), np.int32))
             inputs = *plan.workspace(layout.maps), *lists, *(values[rows] for values in schedule)
             sizes = count, layout.fields.count, layout.maps, *layout.map_shape
             for maps in plan.launches(layout.maps):
-                job = *self._books.members, *inputs, found[-1], *sizes, maps.start
+                job = *self._books.members, *inputs, results[-1], *sizes, maps.start
                 plan.launch(_KERNEL, [job], len(maps))
         # Fetching waits for the kernels, so the caller may then reuse the samples on any stream.
-        return runtime.download_joined(found).T
+        return runtime.download_joined(results).T
 
     def search(self, samples: Samples, threads: int) -> np.ndarray:
-        [winners] = self._books.search(samples, self._origin.layout.fields)
+        [winners] = self._books.search(samples, self._on_cpu.layout.fields)
         return winners.T

@@ -20,16 +20,18 @@ from dendsom_avalanche.kernels.interface import Fields, Law, Matches, Samples, S
 _KERNEL = "dynamic.cu", "train_networks"
 
 
-class _Lesson(NamedTuple):
+class _PendingBlock(NamedTuple):
     """A block of samples that one network is to learn."""
 
     partition: Partition
     job: tuple[Any, ...]
-    on_card: Steps
+    on_gpu: Steps
     on_host: Steps
 
 
-_postponed: ContextVar[dict[Any, list[_Lesson]] | None] = ContextVar("postponed", default=None)
+_postponed: ContextVar[dict[Any, list[_PendingBlock]] | None] = ContextVar(
+    "postponed", default=None
+)
 
 
 @contextmanager
@@ -38,25 +40,25 @@ def training_together() -> Iterator[None]:
 
     Inside, networks may only be trained, and the steps that they return are not yet filled in.
     """
-    lessons: dict[Any, list[_Lesson]] = defaultdict(list)
-    token = _postponed.set(lessons)
+    blocks: dict[Any, list[_PendingBlock]] = defaultdict(list)
+    token = _postponed.set(blocks)
     try:
         yield
     finally:
         _postponed.reset(token)
-    for turn in zip_longest(*lessons.values()):  # A network's own lessons stay in order.
-        _teach([lesson for lesson in turn if lesson])
+    for turn in zip_longest(*blocks.values()):  # A network's own blocks stay in order.
+        _launch_together([block for block in turn if block])
 
 
-def _teach(lessons: list[_Lesson]) -> None:
+def _launch_together(blocks: list[_PendingBlock]) -> None:
     jobs = defaultdict(list)
-    for lesson in lessons:
-        jobs[lesson.partition].append(lesson.job)
-    for plan, alike in jobs.items():
-        for networks in plan.launches(len(alike)):
-            plan.launch(_KERNEL, alike[networks.start : networks.stop], len(networks))
-    for lesson in lessons:
-        for target, source in zip(lesson.on_host, runtime.download(lesson.on_card), strict=True):
+    for block in blocks:
+        jobs[block.partition].append(block.job)
+    for plan, same_plan in jobs.items():
+        for networks in plan.launches(len(same_plan)):
+            plan.launch(_KERNEL, same_plan[networks.start : networks.stop], len(networks))
+    for block in blocks:
+        for target, source in zip(block.on_host, runtime.download(block.on_gpu), strict=True):
             target[:] = source
 
 
@@ -66,9 +68,9 @@ class Network:
     device = "cuda"
 
     def __init__(self, network: cpu.Network, plan: Partition | None = None) -> None:
-        self._origin, self._fields = network, Fields.whole(network.layout.inputs)
-        units, most_threads = network.layout.units, runtime.most_threads(*_KERNEL)
-        self._partition = plan or partition(1, units, network.layout.inputs, most_threads)
+        self._on_cpu, self._fields = network, Fields.whole(network.layout.inputs)
+        units, max_threads = network.layout.units, runtime.max_threads(*_KERNEL)
+        self._partition = plan or partition(1, units, network.layout.inputs, max_threads)
         self._books = DeviceCodebook(network.books, cosine=False)
         self._windows = runtime.upload(network.windows)
         self._gas = network.gas and runtime.upload(network.gas)
@@ -77,7 +79,7 @@ class Network:
         return copy, (self.to_cpu(),)  # So that it loads where there is no GPU.
 
     def to_cpu(self) -> cpu.Network:
-        network = self._origin
+        network = self._on_cpu
         network.books, network.windows = self._books.to_cpu(), runtime.download(self._windows)
         network.gas = self._gas and runtime.download(self._gas)
         return network
@@ -94,28 +96,28 @@ class Network:
         return gas.lives, gas.errors
 
     def train(self, samples: Samples, law: Law) -> Steps:
-        xp, layout, postponed = cupy(), self._origin.layout, _postponed.get()
+        xp, layout, postponed = cupy(), self._on_cpu.layout, _postponed.get()
         steps = Steps.empty(samples.shape[0])
         state = (
             *self._windows,
-            *self._origin.windows.latest.shape,
+            *self._on_cpu.windows.latest.shape,
             *(self._gas or [None] * 4),
             layout.units,
             *(layout.growth or cpu.NO_GROWTH),
         )
         for rows, lists in patches.blocks(samples, self._fields):
             on_host = Steps(*(column[rows] for column in steps))
-            on_card = Steps(*(xp.empty(column.shape, column.dtype) for column in on_host))
+            on_gpu = Steps(*(xp.empty(column.shape, column.dtype) for column in on_host))
             schedule = [xp.asarray(values[rows], np.float64) for values in (law.gains, law.widths)]
             limits = law.power, float(law.least), float(law.most)
             sizes = rows.stop - rows.start, *layout.map_shape
             codebook = *self._books.members, *self._partition.workspace(1)
-            job = *codebook, *lists, *state, *schedule, *limits, *on_card, *sizes
-            lesson = _Lesson(self._partition, job, on_card, on_host)
+            job = *codebook, *lists, *state, *schedule, *limits, *on_gpu, *sizes
+            block = _PendingBlock(self._partition, job, on_gpu, on_host)
             if postponed is None:
-                _teach([lesson])
+                _launch_together([block])
             else:
-                postponed[self].append(lesson)
+                postponed[self].append(block)
         if postponed is not None and is_on_gpu(samples):  # The caller may now reuse them.
             xp.cuda.get_current_stream().synchronize()
         return steps

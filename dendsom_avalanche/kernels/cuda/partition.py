@@ -1,4 +1,4 @@
-"""How the training of maps is divided among the threads and blocks of the card at hand."""
+"""How the training of maps is divided among the threads and blocks of the current GPU."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -40,10 +40,10 @@ class Partition(NamedTuple):
 
     @property
     def in_shared_memory(self) -> bool:
-        return self.block_units <= self.room
+        return self.block_units <= self.capacity
 
     @property
-    def room(self) -> int:
+    def capacity(self) -> int:
         """The units that fit in a block's shared memory."""
         return (runtime.shared_memory_limit() - REDUCTION_BYTES) // (4 * self.stride)
 
@@ -59,7 +59,7 @@ class Partition(NamedTuple):
         return vectors, buffers, self.lanes, self.stride
 
     def launches(self, maps: int) -> Iterator[range]:
-        """The maps of each launch. The blocks of teams must all be on the card at once."""
+        """The maps of each launch. The blocks of teams must all be on the GPU at once."""
         size = 65_535 if self.team == 1 else runtime.multiprocessors() // self.team
         return (range(first, min(first + size, maps)) for first in range(0, maps, size))
 
@@ -68,28 +68,28 @@ class Partition(NamedTuple):
         runtime.launch(*kernel, jobs, grid, self.threads, self.shared_bytes, self.team > 1)
 
 
-def partition(maps: int, units: int, inputs: int, most_threads: int) -> Partition:
+def partition(maps: int, units: int, inputs: int, max_threads: int) -> Partition:
     """One block for a map if it fits, since blocks take far longer than warps to agree."""
     processors = runtime.multiprocessors()
-    if units > processors * most_threads:
+    if units > processors * max_threads:
         raise InputError(
             f"a map of {units:,} units is beyond this GPU's limit of "
-            f"{processors * most_threads:,}; choose the device 'cpu'"
+            f"{processors * max_threads:,}; choose the device 'cpu'"
         )
-    alone = _with_blocks(1, units, inputs, most_threads)
-    if alone.threads <= most_threads and alone.in_shared_memory:
+    alone = _with_blocks(1, units, inputs, max_threads)
+    if alone.threads <= max_threads and alone.in_shared_memory:
         return alone
     wanted = min(units * inputs // _WEIGHTS_PER_BLOCK, processors // maps)
     for blocks in range(max(wanted, 2), processors):
-        team = _with_blocks(blocks, units, inputs, most_threads)
-        if team.threads <= most_threads and team.in_shared_memory:
+        team = _with_blocks(blocks, units, inputs, max_threads)
+        if team.threads <= max_threads and team.in_shared_memory:
             return team
-    return _with_blocks(processors, units, inputs, most_threads)
+    return _with_blocks(processors, units, inputs, max_threads)
 
 
-def _with_blocks(blocks: int, units: int, inputs: int, most_threads: int) -> Partition:
+def _with_blocks(blocks: int, units: int, inputs: int, max_threads: int) -> Partition:
     block_units = math.ceil(units / blocks)
-    most_lanes = max(1, min(WARP, inputs // _INPUTS_PER_LANE, most_threads // block_units))
+    most_lanes = max(1, min(WARP, inputs // _INPUTS_PER_LANE, max_threads // block_units))
     lanes = 2 ** int(math.log2(most_lanes))
     block_units += -block_units % (WARP // lanes)
     return Partition(lanes, block_units, math.ceil(units / block_units), inputs)

@@ -1,4 +1,4 @@
-"""Samples as lists of each patch's non-zero inputs, on the card."""
+"""Samples as lists of each patch's non-zero inputs, on the GPU."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ class Lists(NamedTuple):
 
 
 def blocks(samples: Samples, fields: Fields) -> Iterator[tuple[slice, Lists]]:
-    """Yield each block's rows and its lists. Samples that are on the card are read in place."""
+    """Yield each block's rows and its lists. Samples that are on the GPU are read in place."""
     xp, total = cupy(), samples.shape[0]
     if sparse.issparse(samples):
         entries = np.stack([samples.data.view(np.int32), samples.indices], axis=1, dtype=np.int32)

@@ -1,4 +1,4 @@
-"""Compiles the .cu files and launches their kernels, within the limits of the card at hand."""
+"""Compiles the .cu files and launches their kernels, within the limits of the current GPU."""
 
 import hashlib
 import math
@@ -6,26 +6,24 @@ import struct
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from dendsom_avalanche.kernels.cpu import codebook, gas, neighbourhood
-from dendsom_avalanche.kernels.devices import check_card, cupy
-
-State = TypeVar("State", bound=tuple[Any, ...])
+from dendsom_avalanche.kernels.devices import check_current_gpu, cupy
 
 SOURCES = files(__package__)
 WARP = 32
 
 _THREADS = 512  # Of a block whose warps work alone.
 _LIMITS = {
-    "LEAST_KEPT": codebook.LEAST_KEPT,
+    "MIN_DECAY": codebook.MIN_DECAY,
     "LONGEST_VECTOR": codebook.LONGEST_VECTOR,
     "TINY": codebook.TINY,
     "NEGLIGIBLE": neighbourhood.NEGLIGIBLE,
-    "WINNER_ALONE": neighbourhood.WINNER_ALONE,
-    "VANISHED": gas.VANISHED,
+    "MIN_RADIUS": neighbourhood.MIN_RADIUS,
+    "MIN_ERROR": gas.MIN_ERROR,
     "PREFETCH": 1,
 }
 
@@ -69,7 +67,7 @@ def _kernel(file: str, name: str, device: int, cooperative: bool) -> Any:
     return kernel
 
 
-def most_threads(file: str, name: str) -> int:
+def max_threads(file: str, name: str) -> int:
     """The largest block of whole warps that has enough registers for a kernel."""
     return _kernel(file, name, cupy().cuda.Device().id, False).max_threads_per_block // WARP * WARP
 
@@ -92,7 +90,7 @@ def launch(
 
 def launch_warps(file: str, name: str, job: Sequence[Any], warps: int) -> None:
     """Queue a kernel whose warps each work alone."""
-    threads = min(_THREADS, most_threads(file, name))
+    threads = min(_THREADS, max_threads(file, name))
     launch(file, name, [job], (math.ceil(warps * WARP / threads),), threads)
 
 
@@ -102,12 +100,12 @@ def _member(value: Any) -> bytes:
     if value is None or isinstance(value, int):
         return struct.pack("q", value or 0)
     if value.size:
-        check_card(value)
+        check_current_gpu(value)
     return struct.pack("Q", value.data.ptr)
 
 
 def upload[State: tuple[Any, ...]](state: State) -> State:
-    """A named tuple of arrays, on the card."""
+    """A named tuple of arrays, on the GPU."""
     return type(state)(*map(cupy().asarray, state))
 
 

@@ -1,4 +1,4 @@
-"""Holds a tiny case of each CUDA kernel to the CPU's result, on the card at hand."""
+"""Holds a tiny case of each CUDA kernel to the CPU's result, on the current GPU."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,9 +18,9 @@ _ROUNDING = 1e-4
 
 
 def first_difference() -> str | None:
-    """What the card computes differently, if anything."""
-    for (name, expected), (_, found) in zip(_results(False), _results(True), strict=True):
-        if not np.allclose(found, expected, rtol=0, atol=_ROUNDING, equal_nan=True):
+    """What the GPU computes differently, if anything."""
+    for (name, expected), (_, results) in zip(_results(False), _results(True), strict=True):
+        if not np.allclose(results, expected, rtol=0, atol=_ROUNDING, equal_nan=True):
             return name
     return None
 
@@ -30,7 +30,7 @@ def _team(inputs: int) -> Partition:
     return Partition(lanes=2, block_units=16, team=3, inputs=inputs)
 
 
-def _results(on_card: bool) -> Iterator[tuple[str, np.ndarray]]:
+def _results(on_gpu: bool) -> Iterator[tuple[str, np.ndarray]]:
     random = np.random.default_rng(0)
     pixels = random.integers(256, size=(_SAMPLES, np.prod(_IMAGE)), dtype=np.uint8)
     pixels[pixels < 64] = 0
@@ -45,7 +45,7 @@ def _results(on_card: bool) -> Iterator[tuple[str, np.ndarray]]:
         weights = random.random((layout.maps, layout.units, fields.inputs), np.float32)
         model = cpu_maps.Maps(weights, layout)
         model = (
-            maps.Maps(model, _team(fields.inputs) if layout.shared else None) if on_card else model
+            maps.Maps(model, _team(fields.inputs) if layout.shared else None) if on_gpu else model
         )
         yield f"the winners of {name}", model.train(samples, 0.2 * ones, ones, 1)
         yield f"the weights of {name}", model.weights()
@@ -58,7 +58,7 @@ def _results(on_card: bool) -> Iterator[tuple[str, np.ndarray]]:
             weights[2:] = np.nan
         model = cpu_network.Network(weights, wiring)
         model = (
-            network.Network(model, _team(wiring.inputs) if growth else None) if on_card else model
+            network.Network(model, _team(wiring.inputs) if growth else None) if on_gpu else model
         )
         law = Law(0.05 * ones, 0 * ones if growth else 5 * ones, power=1, least=0, most=1)
         yield f"the steps of {name}", np.stack(model.train(floats, law))

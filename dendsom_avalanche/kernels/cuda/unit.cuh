@@ -151,7 +151,7 @@ __device__ __forceinline__ void pull(Unit& unit, const Patch& patch, float energ
     if (!moving) return;
     float step = 0;
     if (rate > 0) {
-        double scale = fmax(unit.scale * fmax(1.0 - rate, LEAST_KEPT), TINY);
+        double scale = fmax(unit.scale * fmax(1.0 - rate, MIN_DECAY), TINY);
         double norm = unit.squared_norm, dot = unit.dot;
         const double room = scale * LONGEST_VECTOR;
         if (energy > 0 && room * room < fmax(double(energy), 1.0)) {
@@ -187,7 +187,7 @@ __device__ inline float neighbourhood_rate(
     int unit, int winner, double rate, double radius, int rows, int columns
 ) {
     float own = unit == winner ? rate : 0;
-    if (radius >= WINNER_ALONE && unit < rows * columns) {
+    if (radius >= MIN_RADIUS && unit < rows * columns) {
         const float down = unit / columns - winner / columns;
         const float across = unit % columns - winner % columns;
         own = float(rate) * expf(-(down * down + across * across) / float(2 * radius * radius));
