@@ -48,9 +48,16 @@ def test_a_counter_that_restarts_in_each_split(read):
 
 
 def test_real_features_stay(read):
-    prices, rare = RANDOM.choice(10**7, 300, replace=False), (ROWS == 299) * 1
+    prices, rare = RANDOM.choice(10**7, 300, replace=False), (ROWS == 299).astype(int)
     frame = NOISE.assign(acid=ROWS % 7, body_mass_index=ROWS % 9, price=prices, rare=rare)
-    assert read(frame).train_x.shape[1] == 7
+    assert read(frame.assign(NO=ROWS % 11, feathers=ROWS < 100)).train_x.shape[1] == 9
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_a_one_hot_copy_of_the_label_is_refused(read, drop_first):
+    one_hot = pd.get_dummies(NOISE["label"], prefix="is", drop_first=drop_first)
+    with pytest.raises(InputError, match="'is_1', 'is_2' are the label, one-hot encoded"):
+        read(NOISE.join(one_hot))
 
 
 @pytest.mark.parametrize("column", [1.7e8 + ROWS / 4, -(ROWS // 5)], ids=["time", "batch"])
@@ -68,7 +75,7 @@ def test_repeated_rows_stay_on_one_side_of_both_splits(read):
         assert len(each.test_x) == pytest.approx(900 * share, abs=9)
 
 
-def test_a_given_test_set_that_repeats_training_samples_is_said_to(read):
+def test_a_given_test_set_that_repeats_training_samples_gets_a_remark(read):
     dataset = read(pd.concat([NOISE[:250].assign(split="train"), NOISE[210:].assign(split="test")]))
     assert dataset.remarks == ["40 of its 90 test samples repeat training samples."]
 
@@ -79,7 +86,7 @@ def test_first_occurrences_against_a_dictionary(dtype):
     if x.dtype.kind == "f":
         x[::2][x[::2] == 0] = -0.0
     seen = {}
-    expected = [seen.setdefault(tuple(row.flat), at) for at, row in enumerate(x)]
+    expected = [seen.setdefault(tuple(row.flat), i) for i, row in enumerate(x)]
     assert first_occurrences(x).tolist() == expected
 
 

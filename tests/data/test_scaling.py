@@ -50,10 +50,10 @@ def test_counts_stay_sparse(read):
 def test_test_and_validation_rows_do_not_reach_the_scale(read):
     dataset = read(x_train=X, y_train=Y, x_test=X[:9] * 100, y_test=Y[:9])
     assert_array_equal(dataset.train_x, read(x_train=X, y_train=Y, x_test=X, y_test=Y).train_x)
-    searched = dataset.for_validation()
-    assert searched.train_x.min(axis=0).tolist() == [0] * 5
-    assert searched.train_x.max(axis=0).tolist() == [1] * 5
-    assert (searched.preprocessing.scale < dataset.preprocessing.scale).any()
+    validation = dataset.for_validation()
+    assert validation.train_x.min(axis=0).tolist() == [0] * 5
+    assert validation.train_x.max(axis=0).tolist() == [1] * 5
+    assert (validation.preprocessing.scale < dataset.preprocessing.scale).any()
 
 
 @pytest.mark.parametrize("form", [np.uint8, lambda x: np.uint16(1365 * x), lambda x: x * 1e-4])

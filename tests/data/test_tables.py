@@ -74,9 +74,9 @@ def test_text_reads_alike(read, text):
 def test_a_damaged_file_is_refused_or_keeps_all_its_rows(read):
     random, marks = np.random.default_rng(0), [*'",;. \t\n\re-+x1', "", "nan", "1e99"]
     outcomes = set()
-    for at in random.integers(CLEAN.index("\n") + 1, len(CLEAN), 200):
+    for i in random.integers(CLEAN.index("\n") + 1, len(CLEAN), 200):
         try:
-            dataset = read(CLEAN[:at] + random.choice(marks) + CLEAN[at + random.integers(2) :])
+            dataset = read(CLEAN[:i] + random.choice(marks) + CLEAN[i + random.integers(2) :])
             outcomes.add(len(dataset.train_y) + len(dataset.test_y))
         except InputError:
             outcomes.add("refused")
@@ -102,6 +102,36 @@ def test_without_a_header_no_row_is_lost(read, column):
     labels = [1, 2, 2, 2, 3, 3]
     text = FRAME.assign(label=labels)[["label", "a", "b"]].to_csv(header=False, index=False)
     assert_same(read(text, label_column=column), Dataset.from_samples(X, labels))
+
+
+@pytest.mark.parametrize(("row", "first"), [("{}%,${},{}", [0.01, 1]), ("{1},true,{2}", [1, 1])])
+def test_formatted_numbers_in_the_first_row_are_no_header(read, row, first):
+    text = "\n".join(row.format(i, i, label) for i, label in enumerate(Y, 1))
+    dataset = read(text, label_column="3")
+    x = np.r_[dataset.train_x, dataset.test_x]
+    assert (len(x), x.min(axis=0).tolist()) == (6, pytest.approx(first))
+
+
+def test_without_a_header_a_dataframe_is_read_by_position(read):
+    dataset = read(FRAME.to_csv(header=False, index=False), label_column="3")
+    assert_array_equal(dataset.preprocessing.transform(pd.DataFrame(X)), X)
+
+
+def test_a_numeric_header_is_not_read_as_a_sample(read):
+    text = CLEAN.replace("a,b,label", "400,410,kind")
+    with pytest.raises(InputError, match=r"row 1 may be a header.* --label-column 'kind'"):
+        read(text, label_column="-1")
+    assert_same(read(text, label_column="kind"))
+
+
+def test_a_value_equal_to_the_label_columns_number_is_no_header(read):
+    text = FRAME.rename(columns={"label": "kind"}).assign(p="u", q="v").to_csv(index=False)
+    assert_same(read(text.replace(",v", ",3"), label_column="3", ignore_columns=("p", "q")))
+
+
+def test_quoted_labels_keep_their_spaces(read):
+    text = FRAME.replace("cat", 'a, "b"').to_csv(index=False)
+    assert read(text).classes.tolist() == ["NA", 'a, "b"']
 
 
 def test_a_first_label_of_y_is_no_header(read):
@@ -137,6 +167,8 @@ def test_workbooks(read):
     assert_same(read(workbook(3, Notes=notes, Data=FRAME), "t.xlsx"))
     divided = workbook(Test=FRAME[4:], Train=FRAME[:4])
     assert_same(read(divided, "t.xlsx"), Dataset(X[:4], Y[:4], X[4:], Y[4:]))
+    with pytest.raises(InputError, match="sheet 'Test' has no column named label"):
+        read(workbook(Train=FRAME, Test=FRAME.rename(columns={"label": "kind"})), "t.xlsx")
     with pytest.raises(InputError, match="the sheets 'May', 'June'; keep one"):
         read(workbook(May=FRAME, June=FRAME), "t.xlsx")
     with pytest.raises(InputError, match="sheet 'Data', row 6, column 'b': the value is missing"):
@@ -165,6 +197,10 @@ def test_pairs_of_npy_files(tmp_path):
     assert_same(read_dataset(tmp_path / "wine_X.npy", UNSCALED))
     with pytest.raises(InputError, match="has the arrays beer_X; it needs"):
         read_dataset(tmp_path / "beer_X.npy")
+    for name in ("x", "y", "pca"):
+        np.save(tmp_path / name, Y if name == "y" else X)
+    with pytest.raises(InputError, match=r"pca.npy is not named as samples or labels"):
+        read_dataset(tmp_path / "pca.npy")
     (folder := tmp_path / "divided").mkdir()
     parts = {"x_train": X[:4], "y_train": Y[:4], "x_test": X[4:], "y_test": Y[4:]}
     for name, array in parts.items():
@@ -222,6 +258,9 @@ def test_true_and_false_are_numbers_and_numeric_labels_sort_as_numbers(read):
         ('a,y,id\n1,x,"5\n2,x,6\n3,z,"7"\n4,z,8\n', "row 2: a quotation mark is not closed"),
         ("1,0.5,3\n1,0.7,3\n2,0.1,4\n2,0.2,4\n", "no header; choose one .* from 1 to 3"),
         ("400,410,kind\n1,2,x\n3,4,x\n5,6,x\n", "choose one with --label-column"),
+        ("1,,3,x\n4,5,6,x\n7,8,9,z\n1,2,3,z\n", "row 1, column '2': the value is missing"),
+        ("1,2,3,\n4,5,6,x\n7,8,9,z\n1,2,3,z\n4,5,7,x\n", "no header; choose one .* from 1 to 4"),
+        ("x,1.5,0\nx,2.5,0\nz,3.5,1\nz,4.5,1\n", "column '3' has one value for each class"),
         ("a,y\n1,x\n1,x\n1,z\n1,z\n", "all its training samples are the same"),
         (CLEAN + '1,2,"cat\n3,4,cat\n', "row 8: a quotation mark is not closed"),
         (CLEAN + "1,2,Cat\n", "'Cat' and 'cat' may be one class"),
@@ -249,7 +288,7 @@ def test_what_is_broken_or_ambiguous_is_named(read, text, message):
 def test_a_column_of_splits(read, last, remark):
     dataset = read(FRAME.assign(Split=["train"] * 4 + [last] * 2).to_csv(index=False))
     assert_same(dataset, Dataset(X[:4], Y[:4], X[4:], Y[4:]))
-    assert [remark in said for said in dataset.remarks] == [True] * bool(remark)
+    assert [remark in note for note in dataset.remarks] == ([True] if remark else [])
 
 
 def test_a_folder_of_tables_is_matched_by_the_names_of_columns(tmp_path):
@@ -257,6 +296,8 @@ def test_a_folder_of_tables_is_matched_by_the_names_of_columns(tmp_path):
     frame[:4].to_csv(tmp_path / "Train.csv", index=False)
     frame[4:][["b", "c", "label", "a"]].to_parquet(tmp_path / "test.parquet")
     assert_same(read_dataset(tmp_path, UNSCALED), Dataset(x[:4], Y[:4], x[4:], Y[4:]))
+    frame.to_csv(tmp_path / "test_set.csv")
+    assert read_dataset(tmp_path).remarks == ["Files that are not used: test_set.csv."]
     frame.rename(columns={"c": "d"}).to_parquet(tmp_path / "test.parquet")
     with pytest.raises(InputError, match=r"differ: \['c', 'd'\]"):
         read_dataset(tmp_path)
@@ -270,6 +311,7 @@ def test_a_folder_of_tables_is_matched_by_the_names_of_columns(tmp_path):
     [
         FRAME.set_axis([5, 3, 1, 0, 2, 4]).astype({"label": "category", "b": int}),
         pd.DataFrame({"embedding": list(X), "label": Y}),
+        FRAME.assign(b=FRAME["b"].astype(str).astype("category"), label=list(map(str.encode, Y))),
     ],
 )
 def test_parquet(read, frame):
@@ -282,6 +324,7 @@ def test_parquet(read, frame):
         ({"a": [1, 2, None, 4, 5, 6]}, "row 3, column 'a': the value is missing"),
         ({"a": [[1.0]] * 5 + [[np.inf]]}, "row 6, column 'a': a value is missing or not finite"),
         ({"a": [[1]] * 5 + [[1, 2]]}, "row 6, column 'a': its length"),
+        ({"a": [np.empty(0)] * 6, "b": [np.empty(0)] * 6}, "no features but empty lists"),
         ({"a": "text"}, "row 1, column 'a': 'text' is not a finite number"),
         ({"a": pd.Timestamp(0)}, "column 'a': it holds timestamp.*, not numbers"),
         ({"label": ["x", None] * 3}, "row 2: the label is missing"),
@@ -300,6 +343,8 @@ def npz(tmp_path, *unnamed, **arrays):
 def test_arrays_by_their_usual_names(tmp_path):
     assert_same(npz(tmp_path, X, Y))
     assert_same(npz(tmp_path, Embeddings=X.astype(float), labels=np.array(Y, "S")))
+    assert_same(npz(tmp_path, x=X.astype(np.longdouble), y=Y))
+    assert npz(tmp_path, x=X, y=["\u00e9".encode(), b"a"] * 3).classes.tolist() == ["a", "\u00e9"]
     parts = {"X_train": X[:4], "train_labels": Y[:4], "x_test": X[4:], "y_test": Y[4:]}
     assert_same(npz(tmp_path, **parts, class_names=["a"]), Dataset(*parts.values()))
 
@@ -318,6 +363,8 @@ def test_channels_last_and_one_hot_labels(tmp_path):
         ({"x": X}, "has the arrays x; it needs"),
         (dict.fromkeys(["arr_0", "arr_1", "arr_2", "arr_3"], X), "it needs one x"),
         ({"x": X, "images": X, "y": Y}, "it needs one x"),
+        ({"x": X, "y": np.zeros(6, "i4,i4")}, "y is a structured array"),
+        ({"x": np.c_[X, [0, 1] * 3], "y": Y}, "column '3' has one .*; drop it from the array"),
         ({"x": X, "y": Y[1:]}, "x has 6 samples, but y 5 labels"),
         ({"x": np.where(X == 5, np.nan, X), "y": Y}, r"x\[2\] is NaN or infinite"),
         ({"x": X, "y": np.array(Y, object)}, r"astype\(str\)"),

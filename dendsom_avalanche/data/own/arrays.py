@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from dendsom_avalanche.data.own import raw as raw_data
+from dendsom_avalanche.data.own.labels import as_text
 from dendsom_avalanche.data.own.raw import (
     TRAIN,
     Labels,
@@ -35,7 +36,9 @@ def read_npy(path: Path, options: ReadOptions) -> RawData:
     folder = path if path.is_dir() else path.parent
     files = {file.stem: file for file in visible_entries(folder) if file.suffix.lower() == ".npy"}
     if path != folder:
-        prefix = _role(path.stem)[1]
+        role, prefix = _role(path.stem)
+        if not role:
+            raise InputError(f"{path} is not named as samples or labels; use x.npy and y.npy")
         files = {name: file for name, file in files.items() if _role(name)[1] == prefix}
     raw_data.check_bytes(path, sum(file.stat().st_size for file in files.values()))
 
@@ -57,7 +60,8 @@ def _read_arrays(
         x, y = _check_samples(path, x_name, load(x_name)), _label_vector(path, y_name, load(y_name))
         if len(x) != len(y):
             raise InputError(f"{path}: {x_name} has {len(x)} samples, but {y_name} {len(y)} labels")
-        labels = Labels(*np.unique(y, return_inverse=True))
+        values, indices = np.unique(y, return_inverse=True)
+        labels = Labels(np.array(list(map(as_text, values))), indices)
         shards.append(Shard(f"{x_name} in {path}", split or TRAIN, RawData(x, labels)))
     raw = concatenate_shards(shards) if len(shards) > 1 or None not in pairs else shards[0].raw
     if raw.x.ndim == 3:
@@ -85,9 +89,8 @@ def _array_names(path: Path, names: list[str]) -> dict[int | None, tuple[str, st
     recognised = {name: _role(name) for name in names if _role(name)[0]}
     unprefixed = {name: role for name, role in recognised.items() if not role[1]}
     for name, (role, _) in (unprefixed or recognised).items():
-        roles.setdefault(parse_split(name)[0], {"samples": [], "labels": []})[str(role)].append(
-            name
-        )
+        by_role = roles.setdefault(parse_split(name)[0], {"samples": [], "labels": []})
+        by_role[str(role)].append(name)
     if None in roles and len(roles) > 1 and TRAIN not in roles:  # As in x, y, x_test, y_test.
         roles[TRAIN] = roles.pop(None)
     unique = all(len(group) == 1 for by_role in roles.values() for group in by_role.values())
@@ -105,13 +108,15 @@ def _check_samples(path: Path, name: str, x: np.ndarray) -> np.ndarray:
     if not 2 <= x.ndim <= 4 or x.size == 0 or x.dtype.kind not in "biuf":
         raise InputError(f"{path}: {name} is {x.dtype} of shape {x.shape}, not rows or images")
     _check_finite(path, name, x)
-    return x
+    return x.astype(np.float64) if x.itemsize > 8 else x
 
 
 def _label_vector(path: Path, name: str, y: np.ndarray) -> np.ndarray:
     _check_finite(path, name, y)
+    if y.dtype.kind == "V":
+        raise InputError(f"{path}: {name} is a structured array, not numbers or text")
     if y.ndim == 1 or y.shape[1:] == (1,):
-        return y.ravel() if y.dtype.kind in "iu" else y.ravel().astype(str)
+        return y.ravel()
     if y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all():
         return y.argmax(axis=1)
     raise InputError(f"{path}: {name} has the shape {y.shape}, and not one label for each sample")

@@ -27,9 +27,7 @@ def label_candidates(header: list[str], options: ReadOptions) -> list[int]:
     names, ignored = list(map(_normalize, header)), set(map(_normalize, options.ignore_columns))
     choices = [_LABEL_NAMES, () if "x" in names else ("y",)]
     for requested in [(_normalize(options.label_column),)] if options.label_column else choices:
-        if matches := [
-            index for index, name in enumerate(names) if name in requested and name not in ignored
-        ]:
+        if matches := [i for i, n in enumerate(names) if n in requested and n not in ignored]:
             return matches
     return []
 
@@ -39,22 +37,16 @@ def assign_columns(source: str, header: list[str], options: ReadOptions) -> Colu
     ignored = set(map(_normalize, options.ignore_columns))
     if missing := sorted(ignored - set(names)):
         raise unknown(f"column of {source} to ignore:", missing[0], names[:50])
-    if duplicates := [
-        name for name, count in Counter(header).items() if count > 1 and name.strip()
-    ]:
+    if duplicates := [name for name, n in Counter(header).items() if n > 1 and name.strip()]:
         raise InputError(f"{source} has more than one column named {duplicates[0]!r}")
     others = [index for index, name in enumerate(names) if index != label and name not in ignored]
     split = next((index for index in others if names[index] == "split"), None)
     # A second column with a name such as "target" is probably the label in another encoding.
-    unused = {
-        index for index in others if _is_identifier(header[index]) or names[index] in _LABEL_NAMES
-    }
+    unused = {i for i in others if _is_identifier(header[i]) or names[i] in _LABEL_NAMES}
     features = [index for index in others if index != split and index not in unused]
     if not features:
         raise InputError(f"{source} has no columns of features")
-    left_out = [
-        header[index].strip() or f"the unnamed column {index + 1}" for index in sorted(unused)
-    ]
+    left_out = [header[i].strip() or f"the unnamed column {i + 1}" for i in sorted(unused)]
     remarks = [f"Not taken as features: {', '.join(left_out)}."] if unused else []
     return Columns(label, split, features, remarks)
 
@@ -84,6 +76,8 @@ def _label_column(source: str, header: list[str], options: ReadOptions) -> int:
 
 
 def _is_identifier(name: str) -> bool:
+    if name == "NO":  # Nitric oxide. If it numbers the rows, `identifier_columns` finds it.
+        return False
     return bool(_IDENTIFIER.fullmatch(_normalize(_CAMEL_CASE.sub(" ", name))))
 
 

@@ -14,11 +14,11 @@ from dendsom_avalanche.data.own.scaling import fit_scaling
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.preprocessing import Preprocessing
 
-_MAX_UNSCALED = 1e9  # The kernels' limit.
+_MAX_UNSCALED = 1e9  # The kernels reject larger values.
 
 
 def read_dataset(path: Path, options: ReadOptions = ReadOptions()) -> Dataset:
-    from dendsom_avalanche.data.own.sources import read_raw  # Arrow takes a while to load.
+    from dendsom_avalanche.data.own.sources import read_raw  # Arrow is slow to import.
 
     raw = read_raw(path, options)
     try:
@@ -39,7 +39,7 @@ class UserDataset(Dataset):
     """Equal samples have the same group."""
     _train_mask: np.ndarray
     _test_mask: np.ndarray
-    _selection: Preprocessing
+    _feature_selection: Preprocessing
     """The preprocessing before any scaling is fitted."""
     scaling: str
 
@@ -50,9 +50,9 @@ class UserDataset(Dataset):
         if not len(test_y):
             raise InputError("no class has two different samples, so none can be held out")
         train_x, test_x = _take(self._x, self._train_mask), _take(self._x, self._test_mask)
-        fitted = (
-            fit_scaling(self._selection, train_x) if self.scaling == "auto" else self._selection
-        )
+        fitted = self._feature_selection
+        if self.scaling == "auto":
+            fitted = fit_scaling(fitted, train_x)
         train_x = fitted._replace(limits=None).scaled(train_x)  # Training values need no clipping.
         super().__init__(train_x, train_y, fitted.scaled(test_x), test_y)
         self.classes, self.preprocessing = self._labels, fitted
@@ -108,7 +108,7 @@ def _select_features(
     raw: RawData, y: np.ndarray, splits: np.ndarray
 ) -> tuple[np.ndarray, Preprocessing]:
     """Drop identifier columns. Return the samples, and the preprocessing that drops them."""
-    x, preprocessing = raw.x, Preprocessing(raw.x.shape[1:], raw.columns)
+    x, preprocessing = raw.x, Preprocessing(raw.x.shape[1:], raw.columns if raw.has_header else [])
     if x.ndim > 2:
         return x, preprocessing
     names = np.array(raw.columns or np.arange(1, x.shape[1] + 1).astype(str))
@@ -119,7 +119,8 @@ def _select_features(
         raw.remarks.append(f"Columns that number the rows are left out: {listed}.")
         kept = np.delete(np.arange(len(names)), identifiers)
         x, names, preprocessing = x[:, kept], names[kept], preprocessing._replace(kept=kept)
-    check_leaks(x, y, splits, names.tolist())
+    remedy = "with --ignore-column" if raw.columns else "from the array"
+    check_leaks(x, y, splits, names.tolist(), remedy)
     return x, preprocessing
 
 

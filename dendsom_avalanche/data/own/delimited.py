@@ -96,8 +96,9 @@ def _without_padding(data: bytes, separator: str) -> bytes:
         padding = codes == ord(" ")
         padding[1:] &= codes[:-1] <= ord(" ")
         return codes[~padding].tobytes() if padding.any() else data
-    if b'"' in data and b' "' in data:
-        return re.sub(re.escape(separator.encode()) + b' +"', separator.encode() + b'"', data)
+    padding_before_quote = b'(%b) +(?=")' % re.escape(separator.encode())
+    if b'"' in data and b' "' in data and re.search(padding_before_quote, data):
+        return re.sub(b'("[^"]*")|' + padding_before_quote, rb"\1\2", data)  # Keeps quoted cells.
     return data
 
 

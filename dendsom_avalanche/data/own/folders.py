@@ -33,6 +33,8 @@ def read_images(root: Path, options: ReadOptions) -> RawData:
     remarks = []
     if splits := _split_folders(root):
         classes = list(_below_splits(root, splits, skipped))
+        if pooled := [p.name for p, split in splits.items() if [*splits.values()].count(split) > 1]:
+            remarks.append(f"Folders of the same split are pooled: {', '.join(pooled)}.")
     elif any(map(_has_splits, _subfolders(root))):
         classes = list(_below_groups(root, skipped))
         if any(folder.label != folder.path.parent.name for folder in classes):
@@ -129,10 +131,10 @@ def _subfolders(folder: Path) -> list[Path]:
 def _skip_wrappers(root: Path) -> Path:
     """Descend through folders that hold only one other, as unpacked archives often do."""
     folders = _subfolders(root)
-    is_wrapper = (
-        len(folders) == 1 and parse_split(folders[0].name)[0] is None and _subfolders(folders[0])
-    )
-    return _skip_wrappers(folders[0]) if is_wrapper else root
+    if len(folders) != 1 or not _subfolders(inner := folders[0]):
+        return root
+    is_split = parse_split(inner.name)[0] is not None and not _split_folders(inner)
+    return root if is_split else _skip_wrappers(inner)
 
 
 def _files_below(folder: Path) -> Iterator[Path]:

@@ -8,7 +8,10 @@ from dendsom_avalanche.data.own.raw import ReadOptions
 
 MAX_HEADER_ROWS = 50
 
-_NUMBER = re.compile(r"[+\-\N{MINUS SIGN}]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
+# Roughly what `parse_numbers` accepts: signs, units, thousands separators and booleans.
+_NUMBER = re.compile(
+    r"[-+\N{MINUS SIGN}($€£¥\s]*[.,]?\d[\d.,'\s]*(e[+-]?\d+)?[%$€£¥)]*|true|false|yes|no", re.I
+)
 
 
 class Header(NamedTuple):
@@ -36,12 +39,15 @@ def find_header(rows: list[tuple[int, list[str]]], options: ReadOptions) -> Head
         median = sorted(filled)[len(filled) // 2]
         # An index column has no name, so a header may start with a blank cell.
         index = next(i for i, n in enumerate(filled) if n >= (median if grid[i][0] else median - 1))
+        while index and len(grid[index - 1]) == len(grid[index]) and _is_sample(grid[index - 1]):
+            index -= 1  # It is a sample with missing values, and must not be skipped as a title.
     number, cells = rows[index]
     below = [len(row) == len(cells) for row in grid[index + 1 :]]
     is_rectangular = len(cells) > 1 and 2 * sum(below) >= len(below)
     if labelled or _is_range_header(cells) or not _is_sample(cells):
         return Header(cells, number + 1, True, bool(labelled), is_rectangular)
-    last = max(column for column, cell in enumerate(cells, 1) if cell)
+    rows_as_wide = (row for row in grid[index:] if len(row) == len(cells))
+    last = max(column for row in rows_as_wide for column, cell in enumerate(row, 1) if cell)
     return Header(list(map(str, range(1, last + 1))), number, False, False, is_rectangular)
 
 
@@ -53,14 +59,15 @@ def _has_label_name(grid: list[list[str]], index: int, options: ReadOptions) -> 
     # In a row of samples, "y", "target" or "1" is a value and names no column.
     if any(len(above) == len(cells) and _is_sample(above) for above in grid[:index]):
         return False
-    if not _is_sample(cells) or _is_range_header(cells):
-        return True
     column = candidates[0]
+    if _NUMBER.fullmatch(cells[column]):
+        return _is_range_header(cells)
     recurs = any(row[column : column + 1] == [cells[column]] and row != cells for row in grid)
-    return not recurs and not _NUMBER.fullmatch(cells[column])
+    return not (recurs and _is_sample(cells))
 
 
 def _is_sample(cells: list[str]) -> bool:
+    """Whether at least half of the cells are numbers, and at most two are other text."""
     numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
     return numbers >= max(len(cells) / 2, sum(map(bool, cells)) - 2, 1)
 

@@ -55,7 +55,8 @@ def stack_images(
     raw = RawData(images, labels, max_pixel=np.iinfo(images.dtype).max)
     if not side and images[0, 0].size > _LARGE_PIXELS:
         raw.remarks.append(
-            f"Its images are {_resolution(images)}. With --image-size, runs are far faster and smaller."
+            f"Its images are {_resolution(images)}. With --image-size, runs are far faster and "
+            "smaller."
         )
     return raw
 

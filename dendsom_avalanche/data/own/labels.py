@@ -14,12 +14,17 @@ _LEADING_ZEROS = re.compile(r"[+-]?(0*)[0-9]")
 _MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
 
 
+def as_text(label: object) -> str:
+    """Bytes are decoded as UTF-8. Invalid ones are escaped, so that distinct labels stay so."""
+    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+
+
 def encode_labels(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes and each sample's index into them.
 
     Classes are whole numbers if all are written as such, so that 2 comes before 10, or else text.
     """
-    texts = [normalize("NFC", " ".join(text.split())) for text in labels.values.astype(str)]
+    texts = [normalize("NFC", " ".join(text.split())) for text in labels.values]
     non_integers = [index for index, text in enumerate(texts) if not _INTEGER.fullmatch(text)]
     if 0 < len(non_integers) < len(texts) and all(
         texts[index].lower() in _MISSING for index in non_integers

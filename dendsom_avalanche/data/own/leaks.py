@@ -18,9 +18,7 @@ def identifier_columns(x: np.ndarray, splits: np.ndarray) -> list[int]:
         return []
     first = np.sort(x[rows[:_PROBE_ROWS]].astype(np.float64), axis=0)
     candidates = (first == first.round()).all(axis=0) & (np.diff(first, axis=0) > 0).all(axis=0)
-    return [
-        index for index in np.flatnonzero(candidates).tolist() if _is_identifier(x[rows, index])
-    ]
+    return [i for i in np.flatnonzero(candidates).tolist() if _is_identifier(x[rows, i])]
 
 
 def _is_identifier(column: np.ndarray) -> bool:
@@ -33,27 +31,39 @@ def _is_identifier(column: np.ndarray) -> bool:
     return bool(is_dense or (steps > 0).all() or (steps < 0).all())
 
 
-def check_leaks(x: np.ndarray, y: np.ndarray, splits: np.ndarray, names: list[str]) -> None:
-    """Reject a column that encodes the label, or is monotonic in a table sorted by class."""
+def check_leaks(
+    x: np.ndarray, y: np.ndarray, splits: np.ndarray, names: list[str], remedy: str
+) -> None:
+    """Reject columns that encode the label, or are monotonic in a table sorted by class.
+
+    `remedy` tells the user how to drop a column.
+    """
     class_examples = np.zeros(y.max() + 1, int)
     class_examples[y] = np.arange(len(y))
     rows = np.flatnonzero(splits == splits.min())
     is_sorted = np.count_nonzero(np.diff(y[rows])) < len(class_examples)
     probe = rows[:: len(rows) // _PROBE_ROWS + 1]
     probe_x = x[probe].astype(np.float64)
+    indicators: dict[int, str] = {}  # By class, a column that is nonzero only in that class.
     for index in np.flatnonzero((probe_x == x[class_examples[y[probe]]]).all(axis=0)):
         by_class = x[class_examples, index]
-        if len(np.unique(by_class)) == len(class_examples) and (x[:, index] == by_class[y]).all():
-            raise InputError(
-                f"the column {names[index]!r} has one value for each class, and so is the label "
-                "again; drop it with --ignore-column"
-            )
+        is_code = len(np.unique(by_class)) == len(class_examples)
+        if (is_code or np.count_nonzero(by_class) == 1) and (x[:, index] == by_class[y]).all():
+            if is_code:
+                raise InputError(
+                    f"the column {names[index]!r} has one value for each class, and so is the "
+                    f"label again; drop it {remedy}"
+                )
+            indicators[np.flatnonzero(by_class)[0]] = names[index]
+    if len(indicators) >= len(class_examples) - 1:  # One-hot encodings often omit one class.
+        listed = ", ".join(map(repr, indicators.values()))
+        raise InputError(f"the columns {listed} are the label, one-hot encoded; drop them {remedy}")
     for index in np.flatnonzero(_is_monotonic(probe_x)) if is_sorted else ():
         column = x[rows, index].astype(np.float64)
         if _is_monotonic(column) and np.count_nonzero(np.diff(column)) >= _MIN_ROWS:
             raise InputError(
-                f"the column {names[index]!r} is in order, as the classes are, so it gives them away; "
-                "drop it with --ignore-column, or shuffle the rows if it is a real feature"
+                f"the column {names[index]!r} is in order, as the classes are, so it gives them "
+                f"away; drop it {remedy}, or shuffle the rows if it is a real feature"
             )
 
 
@@ -66,17 +76,13 @@ def first_occurrences(x: np.ndarray) -> np.ndarray:
     """For each sample, the index of the first equal sample: its own, unless it is a duplicate."""
     rows, groups = x.reshape(len(x), -1), np.arange(len(x))
     step = _BLOCK_VALUES // rows.shape[1] + 1
-    hashes = np.concatenate(
-        [_hashes(rows[index : index + step]) for index in range(0, len(x), step)]
-    )
+    hashes = np.concatenate([_hashes(rows[i : i + step]) for i in range(0, len(x), step)])
     ordered = np.sort(hashes)
     colliding = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
     _, first, group = np.unique(hashes[colliding], return_index=True, return_inverse=True)
     for start in range(0, len(colliding), step):
-        later, earlier = (
-            colliding[start : start + step],
-            colliding[first[group[start : start + step]]],
-        )
+        block = slice(start, start + step)
+        later, earlier = colliding[block], colliding[first[group[block]]]
         are_equal = (rows[later] == rows[earlier]).all(axis=1)
         groups[later[are_equal]] = earlier[are_equal]
     return groups

@@ -47,8 +47,8 @@ def has_decimal_commas(
                 first_ambiguous = f"{place(index)}: {column[index].as_py().strip()!r}"
     if first_ambiguous:
         raise InputError(
-            f"{first_ambiguous} may have decimals or thousands, and no other number tells; save it with "
-            "commas between cells, decimal points and no thousands separators"
+            f"{first_ambiguous} may have decimals or thousands, and no other number tells; save it "
+            "with commas between cells, decimal points and no thousands separators"
         )
     return False
 

@@ -29,7 +29,7 @@ class ReadOptions(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """Sample i has the label `values[indices[i]]`. Values may repeat."""
+    """Sample i has the label `values[indices[i]]`. Values are strings, and may repeat."""
 
     values: np.ndarray
     indices: np.ndarray
@@ -44,6 +44,8 @@ class RawData:
     splits: np.ndarray | None = None
     """`TRAIN`, `VALIDATION` or `TEST` for each sample, if the data comes divided."""
     columns: list[str] = field(default_factory=list)
+    """A table's feature names: without a header, their column numbers. Empty for arrays."""
+    has_header: bool = True
     remarks: list[str] = field(default_factory=list)
     """Notes on how the data was read. They are published, so they must not contain paths."""
     max_pixel: int | None = None

@@ -5,7 +5,7 @@ import numpy as np
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.preprocessing import Preprocessing
 
-_BRIGHT_BYTE = 128
+_MID_GREY = 128
 
 
 def fit_scaling(selection: Preprocessing, train_x: np.ndarray) -> Preprocessing:
@@ -25,8 +25,8 @@ def fit_scaling(selection: Preprocessing, train_x: np.ndarray) -> Preprocessing:
 def _fit_image_scaling(selection: Preprocessing, images: np.ndarray) -> Preprocessing:
     """One scale for all pixels. The offset is 0 if their range includes 0, so zeros stay zeros."""
     low, high = float(images.min()), float(images.max())
-    if images.dtype == np.uint8 and low < _BRIGHT_BYTE <= high:  # A quarter of float32's memory.
-        return selection
+    if images.dtype == np.uint8 and low < _MID_GREY <= high:
+        return selection  # Ordinary photographs stay uint8, in a quarter of the memory.
     offset = 0 if low <= 0 <= high else low
     scale = max(high - offset, offset - low) or 1.0
     return selection._replace(offset=np.array(offset), scale=np.array(scale))

@@ -35,23 +35,21 @@ def concatenate_shards(shards: list[Shard]) -> RawData:
             )
         if names != expected:
             arrays[number] = raw.x[:, np.argsort(names)[np.argsort(np.argsort(expected))]]
-    starts = np.cumsum([0] + [len(shard.raw.labels.values) for shard in shards])
+    values = [shard.raw.labels.values for shard in shards]
+    starts = np.cumsum([0, *map(len, values)])
+    indices = [shard.raw.labels.indices + starts[i] for i, shard in enumerate(shards)]
     x = np.concatenate(arrays)
     return RawData(
         x=x,
-        labels=Labels(
-            np.concatenate([shard.raw.labels.values.astype(str) for shard in shards]),
-            np.concatenate(
-                [shard.raw.labels.indices + starts[i] for i, shard in enumerate(shards)]
-            ),
-        ),
+        labels=Labels(np.concatenate(values), np.concatenate(indices)),
         splits=np.repeat([shard.split for shard in shards], list(map(len, arrays))),
         columns=first.columns,
+        has_header=first.has_header,
         remarks=list(dict.fromkeys(remark for shard in shards for remark in shard.raw.remarks)),
         max_pixel=np.iinfo(x.dtype).max if are_images else None,
     )
 
 
 def _layout(x: np.ndarray) -> tuple[object, ...]:
-    """What shards must share: the sample shape, and whether images are uint8 (over 255)."""
+    """What shards must share: the sample shape, and whether images are uint8 pixels."""
     return (x.shape[1:], "uint8") if x.dtype == np.uint8 and x.ndim > 2 else x.shape[1:]

@@ -13,6 +13,7 @@ from dendsom_avalanche.data.own.raw import (
     RawData,
     ReadOptions,
     check_bytes,
+    parse_split,
     visible_entries,
 )
 from dendsom_avalanche.data.own.shards import Shard, concatenate_shards
@@ -49,7 +50,13 @@ def _read_folder(folder: Path, options: ReadOptions) -> RawData:
     if files := _split_files(entries) or _nested_shards(entries):
         check_bytes(folder, sum(path.stat().st_size for path in files))
         shards = [Shard(str(path), split, read_raw(path, options)) for path, split in files.items()]
-        return concatenate_shards(shards)
+        raw = concatenate_shards(shards)
+        named = (
+            path for path in entries if parse_split(path.name.partition(".")[0])[0] is not None
+        )
+        if unused := [path.name for path in named if path not in files and path.is_file()]:
+            raw.remarks.append(f"Files that are not used: {', '.join(unused)}.")
+        return raw
     nested = folder.glob("*/**/*")
     if any(_suffix(path) == ".npy" for path in entries) and not any(map(is_image, nested)):
         return read_npy(folder, options)

@@ -10,6 +10,7 @@ from pyarrow import compute as pc
 from dendsom_avalanche.data.own.columns import assign_columns
 from dendsom_avalanche.data.own.header import Header
 from dendsom_avalanche.data.own.images import ImageFile, stack_images
+from dendsom_avalanche.data.own.labels import as_text
 from dendsom_avalanche.data.own.numbers import has_decimal_commas, parse_numbers
 from dendsom_avalanche.data.own.raw import SPLITS, Labels, RawData, ReadOptions, check_bytes
 from dendsom_avalanche.errors import InputError
@@ -36,12 +37,19 @@ def read_cells(
     table = _drop_rows_equal_to(table, [""] * len(header.cells))
     if header.has_names and not all(cell.isdecimal() for cell in header.cells if cell):
         table = _drop_rows_equal_to(table, header.cells)  # Joined files repeat their header.
-    if header.has_names or options.label_column or not len(table.rows):
+    if header.has_names or not len(table.rows):
         return read_table(table, header.cells, options, thousands_points)
-    label = _infer_label_column(table, header.cells, options)
+    label = options.label_column or _infer_label_column(table, header.cells, options)
     raw = read_table(table, header.cells, options._replace(label_column=label), thousands_points)
-    raw.remarks.append(f"It has no header, and column {label} is taken as the label.")
-    raw.columns = []
+    values, indices = raw.labels
+    if (first := str(values[indices[0]]))[0].isalpha() and indices[0] not in indices[1:]:
+        raise InputError(
+            f"{table.place(0)} may be a header, since no other row has the label {first!r}; if it "
+            f"is, use --label-column {first!r}, and if not, add a header"
+        )
+    if not options.label_column:
+        raw.remarks.append(f"It has no header, and column {label} is taken as the label.")
+    raw.has_header = False
     return raw
 
 
@@ -104,7 +112,7 @@ def _encode_column(table: Table, index: int, role: str) -> Labels:
         column = column.dictionary_decode()
     encoded = column.dictionary_encode(null_encoding="encode")
     values, indices = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    texts = ["" if value is None or value != value else str(value).strip() for value in values]
+    texts = ["" if value is None or value != value else as_text(value).strip() for value in values]
     if "" in texts:
         place = table.place((indices == texts.index("")).argmax())
         raise InputError(f"{place}: the {role} is missing")
@@ -130,6 +138,7 @@ def _read_features(
 ) -> RawData:
     check_bytes(table.source, 4 * len(features) * len(table.rows))
     columns = [table.cells[index] for index in features]
+    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in columns]
     columns = [c.cast(pa.string()) if pa.types.is_large_string(c.type) else c for c in columns]
     texts = [column for column in columns if pa.types.is_string(column.type)]
     commas = has_decimal_commas(texts, thousands_points, table.place)
@@ -137,10 +146,10 @@ def _read_features(
     for index, column in zip(features, columns, strict=True):
         block = _read_numbers(table, column, names[index], commas)
         blocks.append(block.T)
-        elements = range(block.shape[1])
-        feature_names += (
-            [f"{names[index]}[{i}]" for i in elements] if elements[1:] else [names[index]]
-        )
+        name, width = names[index], block.shape[1]
+        feature_names += [name] if width == 1 else [f"{name}[{i}]" for i in range(width)]
+    if not feature_names:
+        raise InputError(f"{table.source} has no features but empty lists")
     return RawData(np.concatenate(blocks).T, labels, columns=feature_names)
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dendsom_avalanche.data.own.header import MAX_HEADER_ROWS, Header, find_header
-from dendsom_avalanche.data.own.raw import RawData, ReadOptions, check_bytes, parse_split
+from dendsom_avalanche.data.own.raw import SPLITS, RawData, ReadOptions, check_bytes, parse_split
 from dendsom_avalanche.data.own.shards import Shard, concatenate_shards
 from dendsom_avalanche.data.own.table import Table, read_cells
 from dendsom_avalanche.errors import InputError
@@ -19,7 +19,11 @@ def read_workbook(path: Path, options: ReadOptions) -> RawData:
     sheets = _read_sheets(path, options)
     if not sheets:
         raise InputError(f"{path} is empty")
-    sheets = {name: sheet for name, sheet in sheets.items() if sheet[1].has_label_name} or sheets
+    if labelled := {name for name, (_, header) in sheets.items() if header.has_label_name}:
+        # A test sheet without the label column must be an error, and not be skipped as notes.
+        sheets = {
+            name: s for name, s in sheets.items() if name in labelled or name.lower() in SPLITS
+        }
 
     def read(name: str) -> RawData:
         return read_cells(*sheets[name], options, thousands_points=False)
