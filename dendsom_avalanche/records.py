@@ -11,8 +11,8 @@ from pydantic_core import to_json
 SCORING = 2
 """The current version of the definitions of the continual-learning scores."""
 MOST_PASSES = 2.1
-"""The limit in a one-pass budget. It allows a second pass, as for a Fisher information, and the
-few samples that balanced loaders repeat."""
+"""The most passes allowed in a one-pass budget: a second one, as for EWC's Fisher information, and
+the few samples that balanced loaders repeat."""
 
 
 class _Frozen(BaseModel):
@@ -62,7 +62,7 @@ class Entry(_Frozen):
     changed: list[str]
     """The parameters that differ from the method's defaults."""
     tuned_defaults: list[str] = []
-    """The parameters whose defaults a search on this data had chosen."""
+    """The parameters whose default values were tuned on this dataset."""
     bound: bool
     """Whether it is an unranked reference, such as joint training or fine-tuning."""
     traits: list[str] = []
@@ -104,7 +104,7 @@ class Run(_Frozen):
 
     @property
     def cell(self) -> tuple[str, str, int]:
-        """Its table, row and seed. A later run with the same three replaces it."""
+        """Its (table, row, seed). A later run with the same triple replaces it."""
         return self.setting.identity, self.entry.identity, self.seed
 
 
@@ -119,7 +119,7 @@ class Result(_Frozen):
     imbalance: float = 1
     """The ratio of the largest class's test samples to the smallest's."""
     savable: bool = False
-    """Whether `--save-models` can keep what was learnt."""
+    """Whether `--save-models` can save the trained model."""
 
     @property
     def lead(self) -> float | None:
@@ -154,9 +154,8 @@ def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:
     for record in sorted(records, key=lambda r: r.finished):
         cell = record.run.cell
         row_keys[cell[:2]], previous = record.run.row_key, latest.get(cell)
-        if record.result or not (
-            previous and previous.result and previous.run.key == record.run.key
-        ):
+        has_result = previous and previous.result and previous.run.key == record.run.key
+        if record.result or not has_result:
             latest[cell] = record
     return {cell: r for cell, r in latest.items() if r.run.row_key == row_keys[cell[:2]]}
 

@@ -10,7 +10,7 @@ from dendsom_avalanche.errors import InputError
 
 _WORDS = 1433
 
-Papers = dict[int, tuple[str, list[int]]]
+type Papers = dict[int, tuple[str, list[int]]]
 """By paper ID: its subject, and the indices of its words."""
 
 

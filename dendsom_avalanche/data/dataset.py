@@ -121,12 +121,9 @@ def hold_out(y: np.ndarray, one_in: int, groups: np.ndarray) -> np.ndarray:
     first = np.full(groups.max(initial=0) + 1, len(y))
     np.minimum.at(first, groups, np.arange(len(y)))
     representatives = np.flatnonzero(first[groups] == np.arange(len(y)))
-    labels = y[representatives].astype(
-        np.min_scalar_type(y.max(initial=0))
-    )  # Small types sort fastest.
-    by_class = np.split(
-        representatives[labels.argsort(kind="stable")], np.bincount(labels).cumsum()[:-1]
-    )
+    labels = y[representatives].astype(np.min_scalar_type(y.max(initial=0)))  # To sort faster.
+    ends = np.bincount(labels).cumsum()
+    by_class = np.split(representatives[labels.argsort(kind="stable")], ends[:-1])
     random, held_out = np.random.default_rng(0), np.zeros(len(first), bool)
     for members in by_class:
         held_out[groups[random.permutation(members)[1::one_in]]] = True

@@ -31,10 +31,8 @@ def regime_stream(
     elif regime == "batch":
         if batches > len(samples):
             raise InputError(f"cannot cut {len(samples)} samples into {batches} batches")
-        groups = [
-            samples[indices]
-            for indices in np.array_split(random.permutation(len(samples)), batches)
-        ]
+        order = random.permutation(len(samples))
+        groups = [samples[indices] for indices in np.array_split(order, batches)]
     else:
         groups = [samples[samples.y == label] for label in random.permutation(len(dataset.classes))]
     train = [group[random.permutation(epochs * len(group)) % len(group)] for group in groups]

@@ -46,7 +46,10 @@ def rotated(
 
 
 def rotate(images: np.ndarray, degrees: float) -> np.ndarray:
-    """Rotate a batch bilinearly about the centre, padding with 0. SciPy loops over images."""
+    """Rotate a batch bilinearly about the centre, padding with 0.
+
+    `scipy.ndimage.rotate` is slower, because it loops over the images.
+    """
     sides = np.array(images.shape[-2:])
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     centre = (sides - 1) / 2

@@ -48,8 +48,8 @@ class Points:
         return {
             "purity": majority.sum() / len(clusters),
             "mean_purity": (majority / sizes).mean(),
-            **self._from_centroids(clusters, sizes),
-            **self._from_pairs(*_renumbered(clusters[self._subset])),
+            **self._centroid_metrics(clusters, sizes),
+            **self._pairwise_metrics(*_renumbered(clusters[self._subset])),
             "clusters": len(sizes),
         }
 
@@ -61,45 +61,48 @@ class Points:
         return np.ascontiguousarray(euclidean_distances(rows), np.float32)
 
     @cached_property
-    def _bounds(self) -> np.ndarray:
-        """Each sample's distances to the nearest and to the farthest of those before it."""
+    def _distance_bounds(self) -> np.ndarray:
+        """Each sample's least and greatest distance to earlier samples, for Dunn's index.
+
+        Non-negative floats sort as their bits do, so the kernel compares them as int32.
+        """
         earlier = (row[:number] for number, row in enumerate(self._distances))
         bounds = [(row.min(initial=np.inf), row.max(initial=0)) for row in earlier]
         return np.array(bounds, np.float32).T.copy().view(np.int32)
 
-    def _from_centroids(self, clusters: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
-        rows, count, groups = self._rows, len(clusters), len(sizes)
-        centroids, squares = np.zeros((groups, rows.shape[1])), np.empty(count)
+    def _centroid_metrics(self, clusters: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
+        rows, count, k = self._rows, len(clusters), len(sizes)
+        centroids, squared = np.zeros((k, rows.shape[1])), np.empty(count)
         centroid_distances(
-            rows.data, rows.indices, rows.indptr, clusters, sizes, centroids, squares
+            rows.data, rows.indices, rows.indptr, clusters, sizes, centroids, squared
         )
         products = centroids @ centroids.T
         norms = products.diagonal()
-        squares += norms[clusters]
-        squares[squares < 1e-12 * norms[clusters]] = 0  # Rounding, where a sample is its centroid.
-        within = squares.sum()
+        squared += norms[clusters]
+        squared[squared < 1e-12 * norms[clusters]] = 0  # Remove rounding error at a centroid.
+        within = squared.sum()
         scores = {"mse": within / count, "davies_bouldin": np.nan, "calinski_harabasz": np.nan}
-        if 1 < groups < count:
+        if 1 < k < count:
             separations = np.maximum(norms[:, None] + norms - 2 * products, 0)
-            spreads = np.bincount(clusters, np.sqrt(squares)) / sizes
-            ratios = (spreads[:, None] + spreads) / np.sqrt(
+            scatter = np.bincount(clusters, np.sqrt(squared)) / sizes
+            ratios = (scatter[:, None] + scatter) / np.sqrt(
                 np.where(separations > 0, separations, np.inf)
             )
             between = sizes @ separations @ sizes / (2 * count)
             if between > 0:
                 scores["davies_bouldin"] = ratios.max(axis=1).mean()
             if within > 0:
-                scores["calinski_harabasz"] = between * (count - groups) / (within * (groups - 1))
+                scores["calinski_harabasz"] = between * (count - k) / (within * (k - 1))
         return scores
 
-    def _from_pairs(self, clusters: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
+    def _pairwise_metrics(self, clusters: np.ndarray, sizes: np.ndarray) -> dict[str, float]:
         count = len(clusters)
         if not 1 < len(sizes) < count:
             return {"silhouette": np.nan, "dunn": np.nan}
         sums = np.zeros((len(sizes), count), np.float32)
         sum_by_cluster(self._distances, np.argsort(clusters, kind="stable"), sizes.cumsum(), sums)
         bits = extreme_pairs(
-            self._distances.view(np.int32), clusters.astype(np.int32), *self._bounds
+            self._distances.view(np.int32), clusters.astype(np.int32), *self._distance_bounds
         )
         between, within = np.array(bits, np.int32).view(np.float32)
         own, others = (clusters, np.arange(count)), sizes[clusters] - 1

@@ -88,6 +88,7 @@ _TRAITS = {
 
 
 def legend(tables: list[Table], only: Collection[str] | None = None) -> str:
+    """The paragraph that explains the columns and marks of these tables."""
     shown = {name for table in tables for name in _measures(table, only)}
     present = {trait for table in tables for row in table.rows for trait in row.traits}
     traits = "; ".join(text for name, text in _TRAITS.items() if name in present)
@@ -119,9 +120,7 @@ def cells(table: Table, only: Collection[str] | None = None, notes: bool = True)
 
 def _measures(table: Table, only: Collection[str] | None) -> list[str]:
     present = dict.fromkeys(name for row in table.rows for name in row.means)
-    if all(
-        result.imbalance <= _MAX_IMBALANCE for row in table.rows for result in row.results.values()
-    ):
+    if all(r.imbalance <= _MAX_IMBALANCE for row in table.rows for r in row.results.values()):
         present.pop("balanced_accuracy", None)
     names = [name for name in {**COLUMNS, **present} if name in present]
     return [name for name in names if only is None or name in only or name not in COLUMNS]

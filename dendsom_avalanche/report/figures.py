@@ -25,7 +25,7 @@ def draw_table(table: Table) -> Figure:
     rows = [row for row in table.rows if row.means.get("accuracy") is not None]
     _set_log_error_scale(stream)
     _set_log_error_scale(state)
-    _draw_stream(stream, rows)
+    _draw_curves(stream, rows)
     _draw_costs(state, rows, "state_bytes", 1e6)
     _draw_costs(time, [r for r in rows if [r.machine] == table.machines[:1]], "train_seconds", 1)
     if any(_is_task_free(result.accuracy_matrix) for r in rows for result in r.results.values()):
@@ -53,7 +53,7 @@ def _set_log_error_scale(ax: Axes) -> None:
     ax.yaxis.set_major_locator(FixedLocator(_ACCURACY_TICKS))
 
 
-def _draw_stream(ax: Axes, rows: list[Row]) -> None:
+def _draw_curves(ax: Axes, rows: list[Row]) -> None:
     methods = [row for row in rows if not row.entry.bound]
     for row, colour in zip(methods, PALETTE, strict=False):
         _draw_curve(ax, row, color=colour, marker=".")
@@ -81,15 +81,8 @@ def _draw_costs(ax: Axes, rows: list[Row], cost: str, unit: float) -> None:
             point = value / unit, row.lead or 0
             ax.plot(*point, "o", color=colour, markersize=13 if row.rank else 7, mec="white")
             if row.rank:
-                ax.text(
-                    *point,
-                    str(row.rank),
-                    ha="center",
-                    va="center_baseline",
-                    size=7,
-                    c="white",
-                    zorder=2,
-                )
+                rank = str(row.rank)
+                ax.text(*point, rank, ha="center", va="center_baseline", size=7, c="w", zorder=2)
             else:
                 name = escape_mathtext(row.entry.method)
                 ax.annotate(

@@ -55,7 +55,7 @@ def _graph_layout(adjacency: np.ndarray) -> np.ndarray:
 def draw_rates(
     rates: Mapping[tuple[str, bool], np.ndarray], phases: Sequence[tuple[str, int]]
 ) -> Figure:
-    """The rate of each (law, per_unit) along a stream of phases, each a name and a length."""
+    """The learning rate of each (law, per_unit) over time. `phases` are (name, samples) pairs."""
     figure = Figure(figsize=(11, 4.2), layout="constrained")
     ax = figure.subplots()
     ends = np.cumsum([0, *(length for _, length in phases)])

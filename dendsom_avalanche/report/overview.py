@@ -10,7 +10,7 @@ from dendsom_avalanche.report.tables import Table, conditions_title, scenario_ti
 
 
 def overview(tables: list[Table]) -> list[str]:
-    """A row for each method and setting, in the order of the largest table."""
+    """A table of methods by benchmarks, and its caption. Rows follow the largest table's order."""
     if not (tables := _main_tables(tables)):
         return []
     columns = list(map(_current_rows, tables))

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -9,9 +10,9 @@ from pydantic import BaseModel, ConfigDict
 from dendsom_avalanche.records import Record
 from dendsom_avalanche.report.cells import PUBLISHED_COLUMNS, cells, legend
 from dendsom_avalanche.report.drawing import as_bytes
+from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.formats import FORMATS, escape, markdown_section
 from dendsom_avalanche.report.overview import contents, overview, short_title
-from dendsom_avalanche.report.figures import draw_table
 from dendsom_avalanche.report.rows import defaults_mark, short_label
 from dendsom_avalanche.report.tables import Table, make_tables
 
@@ -109,12 +110,10 @@ def _shorten_labels(table: Table) -> None:
 
 def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
     """Set `reported` on the matching rows, and return the sources that were used."""
-    benchmark = {"dataset", "scenario", "protocol", "steps"}
+    benchmark = attrgetter("dataset", "scenario", "protocol", "steps")
     sources = []
     for published in reported:
-        matches = published.model_dump(include=benchmark) == table.setting.model_dump(
-            include=benchmark
-        )
+        matches = benchmark(published) == benchmark(table.setting)
         if matches and published.options.items() <= table.setting.options.items():
             for row in table.rows:
                 if row.entry.method in published.accuracy:

@@ -53,7 +53,7 @@ class Row:
 
     @property
     def lead(self) -> float | None:
-        """The score that ranks it: accuracy, or for clustering purity."""
+        """The mean primary score, which ranks it: accuracy, or purity for clustering."""
         return next(iter(self.means.values()), None)
 
     @property
@@ -86,9 +86,7 @@ def labels(entries: list[Entry]) -> list[str]:
 
 def short_label(entry: Entry, omit: Container[str] = ()) -> str:
     """The method, with the parameters that were set by hand."""
-    details = [
-        _format_parameter(name, value) for name, value in entry.fixed.items() if name not in omit
-    ]
+    details = [_format_parameter(name, v) for name, v in entry.fixed.items() if name not in omit]
     return with_details(entry.method, details)
 
 

@@ -46,7 +46,7 @@ class Table:
 
 
 def make_tables(records: Iterable[Record], only_tuned: bool = False) -> list[Table]:
-    """Defaults are ranked only in a table that has no tuned row, and with `only_tuned` never."""
+    """Untuned rows are ranked only if their table has no tuned row and `only_tuned` is false."""
     groups: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for (setting, entry, _), record in newest(records).items():
         groups[setting][entry].append(record)

@@ -26,7 +26,7 @@ accuracy = { a = 71.5 }
 """
 
 
-def folder_of(path, *records):
+def write_records(path, *records):
     store = Store(path)
     for each in records:
         store.append(each)
@@ -37,8 +37,10 @@ def test_a_contributor_adds_records_and_none_is_lost_or_doubled(tmp_path):
     page, search = tmp_path / "page", record("searching")
     setting = search.run.setting.model_copy(update={"scored_on": "validation"})
     search = search.model_copy(update={"run": search.run.model_copy(update={"setting": setting})})
-    first = folder_of(tmp_path / "first", record("a", 70, search=TUNED), search)
-    second = folder_of(tmp_path / "second", record("$b|$", 80), record("c", None, processor="q"))
+    first = write_records(tmp_path / "first", record("a", 70, search=TUNED), search)
+    second = write_records(
+        tmp_path / "second", record("$b|$", 80), record("c", None, processor="q")
+    )
     publish([first], page)
     (page / "page.toml").write_text(REPORTED)
     for sources in ([first, second], [second], []):
@@ -54,8 +56,11 @@ def test_a_contributor_adds_records_and_none_is_lost_or_doubled(tmp_path):
 
 
 def test_a_trial_does_not_displace_a_published_row_unasked(tmp_path):
-    readme = publish([folder_of(tmp_path / "good", record(search=TUNED))], tmp_path / "page")
-    before, later = readme.read_text(), folder_of(tmp_path / "later", record(search=TUNED, seeds=2))
+    readme = publish([write_records(tmp_path / "good", record(search=TUNED))], tmp_path / "page")
+    before, later = (
+        readme.read_text(),
+        write_records(tmp_path / "later", record(search=TUNED, seeds=2)),
+    )
     with pytest.raises(InputError, match="--replace"):
         publish([later], readme.parent)
     assert publish([], readme.parent).read_text() == before
@@ -64,7 +69,7 @@ def test_a_trial_does_not_displace_a_published_row_unasked(tmp_path):
 
 def test_the_overview_has_a_methods_latest_version_and_not_its_best(tmp_path):
     records = record("a", 90, search=TUNED), record("a", 60, search=TUNED, version=2)
-    text = publish([folder_of(tmp_path / "runs", *records)], tmp_path / "page").read_text()
+    text = publish([write_records(tmp_path / "runs", *records)], tmp_path / "page").read_text()
     assert "| a | ★60.0 |" in text
 
 
@@ -73,21 +78,21 @@ def test_the_overview_says_what_sets_a_row_apart(tmp_path):
         return record(method, accuracy, search=TUNED, parameters=fixed, changed=list(fixed))
 
     records = tuned("a", 60, memory=200), tuned("a", 90, memory=2000), tuned("b", 70, size=4)
-    text = publish([folder_of(tmp_path / "runs", *records)], tmp_path / "page").read_text()
+    text = publish([write_records(tmp_path / "runs", *records)], tmp_path / "page").read_text()
     assert "| Method | p d Class-IL, memory 200 | p d Class-IL, memory 2000 |" in text
     assert "| b (size=4) | ★70.0 | 70.0 |\n| a | 60.0 | ★90.0 |" in text
 
 
 def test_named_datasets_lead_and_a_table_that_ranks_few_is_linked_but_not_in_the_overview(tmp_path):
     def on(dataset, **details):
-        made = record(**details)
-        setting = made.run.setting.model_copy(update={"dataset": dataset})
-        run = made.run.model_copy(update={"setting": setting, "key": f"{dataset}{made.run.key}"})
-        return made.model_copy(update={"run": run})
+        base = record(**details)
+        setting = base.run.setting.model_copy(update={"dataset": dataset})
+        run = base.run.model_copy(update={"setting": setting, "key": f"{dataset}{base.run.key}"})
+        return base.model_copy(update={"run": run})
 
     methods = {"a": "xyz", "[b]": "x", "c": "xy"}
     records = [on(data, method=m, search=TUNED) for data, names in methods.items() for m in names]
-    runs = folder_of(tmp_path / "runs", *records)
+    runs = write_records(tmp_path / "runs", *records)
     (tmp_path / "page.toml").write_text('datasets = ["c"]')
     text = publish([runs], tmp_path).read_text()
     assert "| Method | p c Class-IL | p a Class-IL |\n" in text
@@ -105,10 +110,10 @@ def test_the_names_of_points_in_one_place_do_not_hide_each_other():
 
 
 def test_only_the_pages_own_old_figures_are_removed(tmp_path):
-    page = publish([folder_of(tmp_path / "one", record())], tmp_path / "page").parent
+    page = publish([write_records(tmp_path / "one", record())], tmp_path / "page").parent
     [old] = page.glob("figures/*")
     (page / "figures/mine.png").touch()
-    publish([folder_of(tmp_path / "two", record(accuracy=None, version=0))], page)
+    publish([write_records(tmp_path / "two", record(accuracy=None, version=0))], page)
     assert old.exists()
     for file in page.glob("records/*"):
         file.unlink()
@@ -125,7 +130,7 @@ def test_only_the_pages_own_old_figures_are_removed(tmp_path):
     ],
 )
 def test_faults_are_named_and_nothing_is_written(tmp_path, name, text, message):
-    source, page = folder_of(tmp_path / "source", record()), tmp_path / "page"
+    source, page = write_records(tmp_path / "source", record()), tmp_path / "page"
     page.mkdir()
     (page / name).write_text(text)
     with pytest.raises(InputError, match=message):

@@ -15,14 +15,14 @@ def runs(law, gain, values, window=10, per_unit=False):
     """One configuration, whose purity and mean squared error are `values`, seed by seed."""
     parameters = {"law": law, "gain": gain, "window": window, "per_unit": per_unit}
     for seed, value in enumerate(values):
-        made = record("net", seed=seed, seeds=len(values), parameters=parameters)
-        setting = made.run.setting.model_copy(update={"protocol": "clustering"})
+        base = record("net", seed=seed, seeds=len(values), parameters=parameters)
+        setting = base.run.setting.model_copy(update={"protocol": "clustering"})
         result = Result(scores={"purity": value, "mse": value}, costs={})
-        run = made.run.model_copy(update={"setting": setting})
-        yield made.model_copy(update={"run": run, "result": result})
+        run = base.run.model_copy(update={"setting": setting})
+        yield base.model_copy(update={"run": run, "result": result})
 
 
-def test_the_even_seeds_choose_and_the_odd_seeds_judge():
+def test_even_seeds_select_and_odd_seeds_evaluate():
     lucky, steady, fixed = [9, 1, 9, 2, 9, 4], [5, 8, 5, 8, 5, 8], [3, 3, 3, 4, 3, 3.5]
     summary = summarise(
         [*runs("linear", 1, lucky), *runs("linear", 2, steady), *runs("constant", 1, fixed)]
@@ -56,9 +56,9 @@ def test_each_window_has_one_winner_and_the_constant_competes_in_all():
 
 
 def test_regimes_of_different_datasets_do_not_mix():
-    def elsewhere(made):
-        setting = made.run.setting.model_copy(update={"dataset": "other", "scenario": "drift"})
-        return made.model_copy(update={"run": made.run.model_copy(update={"setting": setting})})
+    def elsewhere(base):
+        setting = base.run.setting.model_copy(update={"dataset": "other", "scenario": "drift"})
+        return base.model_copy(update={"run": base.run.model_copy(update={"setting": setting})})
 
     records = list(runs("linear", 1, [1] * 4))
     with pytest.raises(InputError, match="mix datasets"):

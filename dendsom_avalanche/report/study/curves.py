@@ -1,4 +1,4 @@
-"""Each measure against the gain."""
+"""Plots each clustering metric against the gain K, which scales the learning rate."""
 
 from pathlib import Path
 

@@ -99,15 +99,10 @@ def _claims(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:
 def _interval(improvement: Improvement | None) -> str:
     if improvement is None:
         return "-"
-    digits = max(0, 1 - math.floor(math.log10(improvement.margin or 1e-3)))
-    mark = (
-        ""
-        if abs(improvement.size) <= improvement.margin
-        else " ✓"
-        if improvement.size > 0
-        else " ✗"
-    )
-    return f"{improvement.size:+z.{digits}f} ± {improvement.margin:.{digits}f}{mark}"
+    size, margin = improvement
+    digits = max(0, 1 - math.floor(math.log10(margin or 1e-3)))
+    mark = "" if abs(size) <= margin else " ✓" if size > 0 else " ✗"
+    return f"{size:+z.{digits}f} ± {margin:.{digits}f}{mark}"
 
 
 def _wins(rows: pd.DataFrame, measures: list[str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Each configuration's mean and standard deviation, for selection and evaluation seeds apart."""
+"""Each configuration's mean and standard deviation, on the selection and evaluation seeds."""
 
 from collections.abc import Iterable
 from pathlib import Path
