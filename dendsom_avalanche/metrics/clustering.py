@@ -62,10 +62,7 @@ class Points:
 
     @cached_property
     def _distance_bounds(self) -> np.ndarray:
-        """Each sample's least and greatest distance to earlier samples, for Dunn's index.
-
-        Non-negative floats sort as their bits do, so the kernel compares them as int32.
-        """
+        """Each sample's least and greatest distance to earlier samples, as int32 bits."""
         earlier = (row[:number] for number, row in enumerate(self._distances))
         bounds = [(row.min(initial=np.inf), row.max(initial=0)) for row in earlier]
         return np.array(bounds, np.float32).T.copy().view(np.int32)

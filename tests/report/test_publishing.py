@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 from dendsom_avalanche.api.publishing import publish
@@ -24,6 +25,12 @@ protocol = "p"
 source = "its authors"
 accuracy = { a = 71.5 }
 """
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """Skip the drawing, which takes most of the time, in tests of a page's text and files."""
+    monkeypatch.setattr("dendsom_avalanche.report.page.draw_table", lambda _: Figure((1, 1)))
 
 
 def write_records(path, *records):
@@ -55,6 +62,7 @@ def test_a_contributor_adds_records_and_none_is_lost_or_doubled(tmp_path):
     assert f"(figures/{figure.name})" in text
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_trial_does_not_displace_a_published_row_unasked(tmp_path):
     readme = publish([write_records(tmp_path / "good", record(search=TUNED))], tmp_path / "page")
     before, later = (
@@ -67,12 +75,14 @@ def test_a_trial_does_not_displace_a_published_row_unasked(tmp_path):
     assert publish([later], readme.parent, replace=True).read_text() != before
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_overview_has_a_methods_latest_version_and_not_its_best(tmp_path):
     records = record("a", 90, search=TUNED), record("a", 60, search=TUNED, version=2)
     text = publish([write_records(tmp_path / "runs", *records)], tmp_path / "page").read_text()
     assert "| a | ★60.0 |" in text
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_the_overview_says_what_sets_a_row_apart(tmp_path):
     def tuned(method, accuracy, **fixed):
         return record(method, accuracy, search=TUNED, parameters=fixed, changed=list(fixed))
@@ -83,6 +93,7 @@ def test_the_overview_says_what_sets_a_row_apart(tmp_path):
     assert "| b (size=4) | ★70.0 | 70.0 |\n| a | 60.0 | ★90.0 |" in text
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_named_datasets_lead_and_a_table_that_ranks_few_is_linked_but_not_in_the_overview(tmp_path):
     def on(dataset, **details):
         base = record(**details)
@@ -109,6 +120,7 @@ def test_the_names_of_points_in_one_place_do_not_hide_each_other():
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_only_the_pages_own_old_figures_are_removed(tmp_path):
     page = publish([write_records(tmp_path / "one", record())], tmp_path / "page").parent
     [old] = page.glob("figures/*")
@@ -138,7 +150,9 @@ def test_faults_are_named_and_nothing_is_written(tmp_path, name, text, message):
     assert [(file.name, file.read_text()) for file in page.iterdir()] == [(name, text)]
 
 
-def test_the_committed_leaderboard_is_what_its_records_give(tmp_path):
+def test_the_committed_leaderboard_is_what_its_records_give(tmp_path, monkeypatch):
+    # Every figure is still drawn, but only their names are compared, so PNG output is skipped.
+    monkeypatch.setattr("dendsom_avalanche.report.page.as_bytes", lambda *_: b"")
     committed = Path(__file__).parents[2] / "leaderboard"
     (tmp_path / "page.toml").write_bytes((committed / "page.toml").read_bytes())
     publish([committed / "records"], tmp_path)

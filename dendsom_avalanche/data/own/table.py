@@ -61,8 +61,14 @@ def read_table(
     columns = assign_columns(table.source, names, options)
     labels = _encode_column(table, columns.label, "label")
     splits = None if columns.split is None else _read_splits(table, columns.split)
-    if any(_image_bytes(table.cells[index]) is not None for index in columns.features):
-        raw = _read_images(table, {i: names[i] for i in columns.features}, labels, options)
+    images = {i: c for i in columns.features if (c := _image_bytes(table.cells[i])) is not None}
+    if len(images) > 1:
+        listed = " and ".join(repr(names[index]) for index in images)
+        raise InputError(f"{table.source} has images in {listed}; keep one, with --ignore-column")
+    if images:
+        raw = _read_images(table, images[min(images)], labels, options)
+        if others := [names[index] for index in columns.features if index not in images]:
+            raw.remarks.append(f"Not used beside the images: {', '.join(others)}.")
     else:
         raw = _read_features(table, names, columns.features, labels, thousands_points)
     raw.splits, raw.remarks = splits, columns.remarks + raw.remarks
@@ -181,7 +187,7 @@ def _read_numbers(
             values = values.cast(pa.float64(), safe=False)
         block = values.to_numpy().reshape(len(column), -1)
     if not (finite := np.isfinite(block)).all():
-        index = finite.all(axis=1).argmin()
+        index = int(finite.all(axis=1).argmin())
         if not isinstance(cell := column[index].as_py(), str):
             raise error(index, "a value is missing or not finite")
         if not cell.strip():
@@ -200,18 +206,9 @@ def _image_bytes(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def _read_images(
-    table: Table, names: dict[int, str], labels: Labels, options: ReadOptions
+    table: Table, contents: pa.ChunkedArray, labels: Labels, options: ReadOptions
 ) -> RawData:
-    """`names` has the name of each feature column, by its index."""
-    image_columns = [index for index in names if _image_bytes(table.cells[index]) is not None]
-    if len(image_columns) > 1:
-        listed = " and ".join(repr(names[index]) for index in image_columns)
-        raise InputError(f"{table.source} has images in {listed}; keep one, with --ignore-column")
-    contents = _image_bytes(table.cells[image_columns[0]])
     if (index := first_true(contents.is_null())) is not None:
         raise InputError(f"{table.place(index)}: the image is missing, or only its path is there")
     files = (ImageFile(table.place(i), io.BytesIO(cell.as_py())) for i, cell in enumerate(contents))
-    raw = stack_images(table.source, files, labels, options.image_size)
-    if others := [name for index, name in names.items() if index not in image_columns]:
-        raw.remarks.append(f"Not used beside the images: {', '.join(others)}.")
-    return raw
+    return stack_images(table.source, files, labels, options.image_size)
