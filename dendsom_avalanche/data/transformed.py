@@ -82,9 +82,8 @@ def _stream(
 ) -> Stream:
     """In "domain" the target is the class. Otherwise each task's classes get new targets."""
     if disjoint:
-        train_indices, test_indices = (
-            _stratified_folds(y, tasks, random) for y in (dataset.train_y, dataset.test_y)
-        )
+        train_indices = _stratified_folds(dataset.train_y, tasks, random)
+        test_indices = _stratified_folds(dataset.test_y, tasks, random)
     else:
         _check_copies(dataset, tasks)
         train_indices = [random.permutation(len(dataset.train_y)) for _ in range(tasks)]

@@ -52,13 +52,11 @@ def to_latex(tables: list[Table]) -> str:
         rows = cells(table, PUBLISHED_COLUMNS)
         header_line, *body_lines = (" & ".join(map(text, row)) + r" \\" for row in rows)
         alignment = "".join("l" if name in _TEXT_COLUMNS else "r" for name in rows[0])
-        caption = text(
-            ". ".join([table.title, *footnotes(table), legend([table], PUBLISHED_COLUMNS)])
-        )
+        caption = ". ".join([table.title, *footnotes(table), legend([table], PUBLISHED_COLUMNS)])
         lines += [r"\begin{table}", r"\resizebox{\linewidth}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header_line, r"\midrule"]
         lines += [*body_lines, r"\bottomrule", r"\end{tabular}}"]
-        lines += [rf"\caption{{{caption}}}", r"\end{table}", ""]
+        lines += [rf"\caption{{{text(caption)}}}", r"\end{table}", ""]
     return "\n".join(lines)
 
 

@@ -16,9 +16,7 @@ def overview(tables: list[Table]) -> list[str]:
     columns = list(map(_current_rows, tables))
     sizes = [(len(c), t.setting.scenario == "class") for c, t in zip(columns, tables, strict=True)]
     largest_first = [columns[sizes.index(max(sizes))], *columns]
-    is_reference = {
-        name: row.entry.bound for column in largest_first for name, row in column.items()
-    }
+    is_reference = {name: row.entry.bound for rows in largest_first for name, row in rows.items()}
     rows = [["Method", *_unique_names(tables, list(map(short_title, tables)))]]
     for name in sorted(is_reference, key=is_reference.__getitem__):
         summaries = (_summary(column.get(name)) for column in columns)

@@ -68,9 +68,7 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
             name = f"figures/{number}-{words[:80]}.png"
             files[name] = as_bytes(draw_table(table), "png")
             sections.append(_FIGURE.format(name))
-    downloads = {
-        f"leaderboard.{suffix}": FORMATS[suffix](tables) for suffix in ("csv", "json", "tex")
-    }
+    downloads = {f"leaderboard.{ext}": FORMATS[ext](tables) for ext in ("csv", "json", "tex")}
     parts = [
         MARK,
         f"# {page.title}",

@@ -99,16 +99,14 @@ def _array_names(path: Path, names: list[str]) -> dict[int | None, tuple[str, st
             f"{path} has the arrays {', '.join(names) or 'none'}; it needs one x and one y, or "
             "x_train, y_train, x_test and y_test"
         )
-    return {
-        split: (by_role["samples"][0], by_role["labels"][0]) for split, by_role in roles.items()
-    }
+    return {split: (found["samples"][0], found["labels"][0]) for split, found in roles.items()}
 
 
 def _check_samples(path: Path, name: str, x: np.ndarray) -> np.ndarray:
     if not 2 <= x.ndim <= 4 or x.size == 0 or x.dtype.kind not in "biuf":
         raise InputError(f"{path}: {name} is {x.dtype} of shape {x.shape}, not rows or images")
     _check_finite(path, name, x)
-    return x.astype(np.float64) if x.itemsize > 8 else x
+    return x.astype(np.float64) if x.itemsize > 8 else x  # The row hash takes at most 64 bits.
 
 
 def _label_vector(path: Path, name: str, y: np.ndarray) -> np.ndarray:

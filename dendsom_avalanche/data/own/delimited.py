@@ -44,20 +44,15 @@ def _read_as_utf8(path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
         data = _decompress(path) if path.suffix in COMPRESSED else path.read_bytes()
         detected = "utf-8"
         if encoding or not data.isascii():  # ASCII is UTF-8 already, and decoding copies it.
-            text, detected = (
-                (data.decode(encoding), "")
-                if encoding
-                else decode(data, path, "; name its --encoding")
-            )
+            hint = "; name its --encoding"
+            text, detected = (data.decode(encoding), "") if encoding else decode(data, path, hint)
             data = text.removeprefix("\N{BYTE ORDER MARK}").encode()
     except (OSError, LookupError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read ({error})") from error
     if b"\0" in data:
         raise InputError(f"{path} holds zero bytes; if it is text, name its --encoding")
-    remarks = (
-        ["Its text is read as cp1252; --encoding names another."] if detected == "cp1252" else []
-    )
-    return data, remarks
+    remark = "Its text is read as cp1252; --encoding names another."
+    return data, [remark] if detected == "cp1252" else []
 
 
 def _decompress(path: Path) -> bytes:

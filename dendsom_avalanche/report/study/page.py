@@ -25,11 +25,6 @@ HEADING = "# Dynamic learning rates: results on"
 
 _DRIFT_MEASURES = ["purity", "mse", "mse_early", "mse_current", "mse_earlier"]
 _STATIONARY_MEASURES = [name for name in DIRECTION if not name.startswith("mse_")]
-_MEASURES = {
-    "regular": _STATIONARY_MEASURES,
-    "batch": _STATIONARY_MEASURES,
-    "drift": _DRIFT_MEASURES,
-}
 
 
 def write_page(summary: pd.DataFrame, folder: Path) -> Path:
@@ -39,7 +34,8 @@ def write_page(summary: pd.DataFrame, folder: Path) -> Path:
         f"Made by `dendsom study` from summary.csv.gz, which covers {counts}. CH is "
         "Calinski-Harabasz, and DB is Davies-Bouldin. A dash is a measure that is not defined.",
     ]
-    for regime, measures in _MEASURES.items():
+    for regime in ("regular", "batch", "drift"):
+        measures = _DRIFT_MEASURES if regime == "drift" else _STATIONARY_MEASURES
         rows = summary[summary["regime"] == regime]
         swept = rows[dynamic(rows) | constant(rows)]
         if len(rows):

@@ -15,17 +15,9 @@ CONFIGURATION = ["regime", "method", *SWEPT]
 SELECTION, EVALUATION = "even", "odd"
 
 DIRECTION = {
-    "purity": 1,
-    "mean_purity": 1,
-    "calinski_harabasz": 1,
-    "silhouette": 1,
-    "dunn": 1,
-    "mse": -1,
-    "davies_bouldin": -1,
-    "topographic_error": -1,
-    "mse_early": -1,
-    "mse_current": -1,
-    "mse_earlier": -1,
+    **dict.fromkeys(["purity", "mean_purity", "calinski_harabasz", "silhouette", "dunn"], 1),
+    **dict.fromkeys(["mse", "davies_bouldin", "topographic_error"], -1),
+    **dict.fromkeys(["mse_early", "mse_current", "mse_earlier"], -1),
 }
 """1 if higher is better, and -1 if lower is better."""
 
