@@ -46,7 +46,10 @@ def rotated(
 
 
 def rotate(images: np.ndarray, degrees: float) -> np.ndarray:
-    """Rotate a batch bilinearly about the centre, padding with 0. SciPy loops over images."""
+    """Rotate a batch bilinearly about the centre, padding with 0.
+
+    `scipy.ndimage.rotate` is slower, because it loops over the images.
+    """
     sides = np.array(images.shape[-2:])
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     centre = (sides - 1) / 2
@@ -79,9 +82,8 @@ def _stream(
 ) -> Stream:
     """In "domain" the target is the class. Otherwise each task's classes get new targets."""
     if disjoint:
-        train_indices, test_indices = (
-            _stratified_folds(y, tasks, random) for y in (dataset.train_y, dataset.test_y)
-        )
+        train_indices = _stratified_folds(dataset.train_y, tasks, random)
+        test_indices = _stratified_folds(dataset.test_y, tasks, random)
     else:
         _check_copies(dataset, tasks)
         train_indices = [random.permutation(len(dataset.train_y)) for _ in range(tasks)]

@@ -10,15 +10,13 @@ from dendsom_avalanche.report.tables import Table, conditions_title, scenario_ti
 
 
 def overview(tables: list[Table]) -> list[str]:
-    """A row for each method and setting, in the order of the largest table."""
+    """A table of methods by benchmarks, and its caption. Rows follow the largest table's order."""
     if not (tables := _main_tables(tables)):
         return []
     columns = list(map(_current_rows, tables))
     sizes = [(len(c), t.setting.scenario == "class") for c, t in zip(columns, tables, strict=True)]
     largest_first = [columns[sizes.index(max(sizes))], *columns]
-    is_reference = {
-        name: row.entry.bound for column in largest_first for name, row in column.items()
-    }
+    is_reference = {name: row.entry.bound for rows in largest_first for name, row in rows.items()}
     rows = [["Method", *_unique_names(tables, list(map(short_title, tables)))]]
     for name in sorted(is_reference, key=is_reference.__getitem__):
         summaries = (_summary(column.get(name)) for column in columns)

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -67,9 +68,7 @@ def page_files(records: list[Record], page: Page) -> dict[str, str | bytes]:
             name = f"figures/{number}-{words[:80]}.png"
             files[name] = as_bytes(draw_table(table), "png")
             sections.append(_FIGURE.format(name))
-    downloads = {
-        f"leaderboard.{suffix}": FORMATS[suffix](tables) for suffix in ("csv", "json", "tex")
-    }
+    downloads = {f"leaderboard.{ext}": FORMATS[ext](tables) for ext in ("csv", "json", "tex")}
     parts = [
         MARK,
         f"# {page.title}",
@@ -109,12 +108,10 @@ def _shorten_labels(table: Table) -> None:
 
 def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
     """Set `reported` on the matching rows, and return the sources that were used."""
-    benchmark = {"dataset", "scenario", "protocol", "steps"}
+    benchmark = attrgetter("dataset", "scenario", "protocol", "steps")
     sources = []
     for published in reported:
-        matches = published.model_dump(include=benchmark) == table.setting.model_dump(
-            include=benchmark
-        )
+        matches = benchmark(published) == benchmark(table.setting)
         if matches and published.options.items() <= table.setting.options.items():
             for row in table.rows:
                 if row.entry.method in published.accuracy:

@@ -44,20 +44,15 @@ def _read_as_utf8(path: Path, encoding: str | None) -> tuple[bytes, list[str]]:
         data = _decompress(path) if path.suffix in COMPRESSED else path.read_bytes()
         detected = "utf-8"
         if encoding or not data.isascii():  # ASCII is UTF-8 already, and decoding copies it.
-            text, detected = (
-                (data.decode(encoding), "")
-                if encoding
-                else decode(data, path, "; name its --encoding")
-            )
+            hint = "; name its --encoding"
+            text, detected = (data.decode(encoding), "") if encoding else decode(data, path, hint)
             data = text.removeprefix("\N{BYTE ORDER MARK}").encode()
     except (OSError, LookupError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read ({error})") from error
     if b"\0" in data:
         raise InputError(f"{path} holds zero bytes; if it is text, name its --encoding")
-    remarks = (
-        ["Its text is read as cp1252; --encoding names another."] if detected == "cp1252" else []
-    )
-    return data, remarks
+    remark = "Its text is read as cp1252; --encoding names another."
+    return data, [remark] if detected == "cp1252" else []
 
 
 def _decompress(path: Path) -> bytes:
@@ -96,8 +91,9 @@ def _without_padding(data: bytes, separator: str) -> bytes:
         padding = codes == ord(" ")
         padding[1:] &= codes[:-1] <= ord(" ")
         return codes[~padding].tobytes() if padding.any() else data
-    if b'"' in data and b' "' in data:
-        return re.sub(re.escape(separator.encode()) + b' +"', separator.encode() + b'"', data)
+    padding_before_quote = b'(%b) +(?=")' % re.escape(separator.encode())
+    if b'"' in data and b' "' in data and re.search(padding_before_quote, data):
+        return re.sub(b'("[^"]*")|' + padding_before_quote, rb"\1\2", data)  # Keeps quoted cells.
     return data
 
 
