@@ -29,7 +29,7 @@ def main(searches: Annotated[Path, typer.Argument(exists=True)]) -> None:
 
 
 def best_defaults(records: list[Record]) -> Iterator[tuple[str, dict[str, Any]]]:
-    done, datasets = {r.run.cell for r in records}, {r.run.setting.dataset for r in records}
+    done, datasets = {r.run.identity for r in records}, {r.run.setting.dataset for r in records}
     for suite in (load_suite(Path(__file__).parent / name, {}, {}) for name in _SUITES):
         if not datasets.issuperset(suite.datasets):
             continue

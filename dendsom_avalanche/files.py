@@ -18,7 +18,7 @@ _ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "cp1252")  # Guessing among more 
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Write a file atomically, so that a kill or a full disk leaves the old one intact."""
     temporary = path.with_name(f".{secrets.token_hex(4)}.part")
     try:

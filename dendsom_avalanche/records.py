@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 SCORING = 2
 """The current version of the definitions of the continual-learning scores."""
-MOST_PASSES = 2.1
+MAX_PASSES = 2.1
 """The most passes allowed in a one-pass budget: a second one, as for EWC's Fisher information, and
 the few samples that balanced loaders repeat."""
 
@@ -103,7 +103,7 @@ class Run(_Frozen):
         return self.key.rpartition("-")[0]
 
     @property
-    def cell(self) -> tuple[str, str, int]:
+    def identity(self) -> tuple[str, str, int]:
         """Its (table, row, seed). A later run with the same triple replaces it."""
         return self.setting.identity, self.entry.identity, self.seed
 
@@ -122,7 +122,7 @@ class Result(_Frozen):
     """Whether `--save-models` can save the trained model."""
 
     @property
-    def lead(self) -> float | None:
+    def primary_score(self) -> float | None:
         """The primary score."""
         return next(iter(self.scores.values()), None)
 
@@ -141,10 +141,10 @@ class Record(_Frozen):
     @property
     def is_over_budget(self) -> bool:
         passes = self.result and self.result.costs.get("passes")
-        return not self.run.setting.steps and (passes or 0) > MOST_PASSES
+        return not self.run.setting.steps and (passes or 0) > MAX_PASSES
 
 
-def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:
+def latest_records(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:
     """The latest record for each row and seed, among those with the row's latest `row_key`.
 
     A failure does not replace a result with the same key, since that result is reproducible.
@@ -152,7 +152,7 @@ def newest(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:
     latest: dict[tuple[str, str, int], Record] = {}
     row_keys: dict[tuple[str, str], str] = {}
     for record in sorted(records, key=lambda r: r.finished):
-        cell = record.run.cell
+        cell = record.run.identity
         row_keys[cell[:2]], previous = record.run.row_key, latest.get(cell)
         has_result = previous and previous.result and previous.run.key == record.run.key
         if record.result or not has_result:

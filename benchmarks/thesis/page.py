@@ -62,7 +62,7 @@ def draw_studies(ours: Findings) -> Figure:
 
 def _draw_line(panel: Any, parameter: str, rows: list[Row], label: str) -> None:
     values = [np.ravel(row.entry.parameters[parameter])[0] for row in rows]
-    means, margins = [row.lead for row in rows], [row.margins["accuracy"] for row in rows]
+    means, margins = [row.primary_score for row in rows], [row.margins["accuracy"] for row in rows]
     panel.errorbar(values, means, margins, marker=".", label=label)
 
 

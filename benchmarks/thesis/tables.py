@@ -96,7 +96,7 @@ def forgetting(ours: Findings) -> Cells:
     for method, metric in (("dendsom", "cosine"), ("som", "euclidean")):
         for dataset, reported in REPORTED["forgetting"][method].items():
             apart, together = (
-                ours.row(method, dataset, scenario, metric=metric).lead or math.nan
+                ours.row(method, dataset, scenario, metric=metric).primary_score or math.nan
                 for scenario in ("class", "joint")
             )
             rates = (f"{rate:.3f}" for rate in (1 - apart / together, reported))
@@ -115,12 +115,12 @@ def _rates(rates: list[float] | None) -> list[str]:
 
 def _compare(row: Row, reported: list[float]) -> list[str]:
     known = [figure for figure in reported if not math.isnan(figure)]
-    gap = min(((row.lead or 0) - figure for figure in known), key=abs)
+    gap = min(((row.primary_score or 0) - figure for figure in known), key=abs)
     return [_accuracy(row), *(f"{x:.2f}" if x in known else "" for x in reported), f"{gap:+z.2f}"]
 
 
 def _accuracy(row: Row) -> str:
-    return f"{row.lead:.2f} ± {row.margins['accuracy']:.2f}"
+    return f"{row.primary_score:.2f} ± {row.margins['accuracy']:.2f}"
 
 
 def _benchmark(dataset: str, scenario: str) -> str:

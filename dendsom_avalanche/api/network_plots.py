@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from dendsom_avalanche.data import Dataset, Stream
 from dendsom_avalanche.data.regimes import regime_stream
 from dendsom_avalanche.learners import DynamicCompetitive, DynamicGNG, DynamicSOM
-from dendsom_avalanche.report.networks import Topology, draw_rates, draw_topologies
+from dendsom_avalanche.report.networks import Topology, draw_learning_rates, draw_topologies
 
 
 def plot_topology(dataset: Dataset, seed: int) -> Figure:
@@ -34,7 +34,9 @@ def plot_rates(dataset: Dataset, seed: int) -> Figure:
     for law, per_unit in [*dynamic, ("constant", False)]:
         model = DynamicCompetitive(law=law, per_unit=per_unit, random_state=seed)
         rates[law, per_unit] = np.concatenate([model.trace(part.x).rates for part in parts])
-    return draw_rates(rates, [(str(dataset.classes[part.y[0]]), len(part)) for part in parts])
+    return draw_learning_rates(
+        rates, [(str(dataset.classes[part.y[0]]), len(part)) for part in parts]
+    )
 
 
 def _stream(dataset: Dataset, regime: str, seed: int) -> Stream:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.records import Record, newest
+from dendsom_avalanche.records import Record, latest_records
 from dendsom_avalanche.report.page import MARK, Page, page_files, shows_figure
 from dendsom_avalanche.report.tables import make_tables
 from dendsom_avalanche.runner.store import Store, read_records
@@ -17,7 +17,7 @@ def publish(sources: list[Path], out: Path, replace: bool = False) -> Path:
     store, readme, page = Store(out), out / "README.md", _read_page(out / "page.toml")
     _check_overwritable(readme, MARK)
     published = _on_test_data(store.records())
-    shown = list(newest(_on_test_data([*read_records(sources), *published])).values())
+    shown = list(latest_records(_on_test_data([*read_records(sources), *published])).values())
     if not shown:
         searched = ", ".join(map(str, [*sources, out / "records"]))
         raise InputError(f"there are no records of runs on test data in {searched}")

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from dendsom_avalanche.data.images import as_floats, to_grey
 from dendsom_avalanche.data.own import ReadOptions
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.records import Record, Result, newest
+from dendsom_avalanche.records import Record, Result, latest_records
 from dendsom_avalanche.registry import installed
 from dendsom_avalanche.report import maps
 from dendsom_avalanche.report.figures import draw_matrix
@@ -111,7 +111,7 @@ def _find(choice: Choice) -> tuple[Record, Result]:
     dataset = choice.dataset and public_name(choice.dataset)
     found = [
         record
-        for record in newest(read_records([choice.folder])).values()
+        for record in latest_records(read_records([choice.folder])).values()
         if record.result and record.run.seed == choice.seed
         if record.run.key.startswith(choice.key)
         if dataset in (None, record.run.setting.dataset)

@@ -52,7 +52,7 @@ def run_and_show(
 
 
 def _list_runs(runs: list[Run], pending: list[Run]) -> None:
-    to_do = Counter(run.cell[:2] for run in pending)
+    to_do = Counter(run.identity[:2] for run in pending)
     benchmarks: dict[str, list[Run]] = {}
     for run in runs:
         if run.seed == 0:
@@ -60,5 +60,5 @@ def _list_runs(runs: list[Run], pending: list[Run]) -> None:
     for rows in benchmarks.values():
         typer.echo(title(rows[0].setting))
         for run, label in zip(rows, labels([run.entry for run in rows]), strict=True):
-            left = to_do[run.cell[:2]]
+            left = to_do[run.identity[:2]]
             typer.echo(f"  {label}: {left:,} to do, {run.planned_seeds - left:,} done")

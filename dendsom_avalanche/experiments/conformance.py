@@ -11,7 +11,7 @@ import torch
 from dendsom_avalanche.experiments.evaluation import label_mask, masked_argmax, predict
 from dendsom_avalanche.experiments.footprint import Footprint
 from dendsom_avalanche.experiments.isolation import repeatable
-from dendsom_avalanche.records import MOST_PASSES, Result
+from dendsom_avalanche.records import MAX_PASSES, Result
 from dendsom_avalanche.registry import Context, Method, Parameters, Part, Stream
 from dendsom_avalanche.strategies import make_benchmark
 
@@ -83,7 +83,7 @@ class MethodChecker:
         return None
 
     def is_within_budget(self) -> str | None:
-        if (passes := self.result.costs["passes"] or 0) > MOST_PASSES:
+        if (passes := self.result.costs["passes"] or 0) > MAX_PASSES:
             return f"it reads each sample {passes:.2g} times, and so is unranked in one pass"
         return None
 

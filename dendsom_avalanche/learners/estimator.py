@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.files import replacing
+from dendsom_avalanche.files import atomic_write
 from dendsom_avalanche.kernels.devices import is_on_gpu
 from dendsom_avalanche.learners import archive
 from dendsom_avalanche.learners.pixel_scale import PixelScale
@@ -35,7 +35,7 @@ class Estimator(BaseEstimator):
         path : str or path-like
             The file. An existing one is replaced atomically.
         """
-        with replacing(Path(path)) as file:
+        with atomic_write(Path(path)) as file:
             archive.dump(self, file)
 
     def _serialize(self) -> State:

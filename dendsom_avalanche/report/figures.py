@@ -68,7 +68,7 @@ def _draw_curve(ax: Axes, row: Row, **style: Any) -> None:
     curve = np.mean([accuracy_so_far(np.array(r.accuracy_matrix), r.test_sizes) for r in runs], 0)
     label = escape_mathtext(row.label if len(row.label) < 24 else row.entry.method)
     if len(curve) == 1:  # Joint training.
-        ax.axhline(row.lead or 0, label=label, **style)
+        ax.axhline(row.primary_score or 0, label=label, **style)
     else:
         ax.plot(range(1, len(curve) + 1), curve, label=label, **style)
 
@@ -78,7 +78,7 @@ def _draw_costs(ax: Axes, rows: list[Row], cost: str, unit: float) -> None:
         if value := row.means.get(cost):
             stores = "stores samples" if row.means.get("stored_samples") else "stores no samples"
             colour = _COLOURS["reference" if row.entry.bound else stores]
-            point = value / unit, row.lead or 0
+            point = value / unit, row.primary_score or 0
             ax.plot(*point, "o", color=colour, markersize=13 if row.rank else 7, mec="white")
             if row.rank:
                 rank = str(row.rank)

@@ -52,7 +52,7 @@ def _graph_layout(adjacency: np.ndarray) -> np.ndarray:
     return smacof(np.minimum(lengths, disconnected), n_init=8, random_state=0)[0]
 
 
-def draw_rates(
+def draw_learning_rates(
     rates: Mapping[tuple[str, bool], np.ndarray], phases: Sequence[tuple[str, int]]
 ) -> Figure:
     """The learning rate of each (law, per_unit) over time. `phases` are (name, samples) pairs."""

@@ -82,13 +82,13 @@ def _current_rows(table: Table) -> dict[str, Row]:
 
 
 def _is_bracketed(row: Row) -> bool:
-    return row.lead is not None and row.rank is None and not row.entry.bound
+    return row.primary_score is not None and row.rank is None and not row.entry.bound
 
 
 def _summary(row: Row | None) -> str:
-    if row is None or row.lead is None:
+    if row is None or row.primary_score is None:
         return status(row) if row and not row.means else "-"
     if _is_bracketed(row):
-        return f"({row.lead:.1f})"
+        return f"({row.primary_score:.1f})"
     mark = "★" if row.rank == 1 else NEAR if row.near_leader else ""
-    return f"{mark}{row.lead:.1f}"
+    return f"{mark}{row.primary_score:.1f}"

@@ -52,7 +52,7 @@ class Row:
         return len(self.results)
 
     @property
-    def lead(self) -> float | None:
+    def primary_score(self) -> float | None:
         """The mean primary score, which ranks it: accuracy, or purity for clustering."""
         return next(iter(self.means.values()), None)
 

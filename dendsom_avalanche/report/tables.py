@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 
-from dendsom_avalanche.records import SCORING, Entry, Record, Setting, canonical, newest
+from dendsom_avalanche.records import SCORING, Entry, Record, Setting, canonical, latest_records
 from dendsom_avalanche.report.groups import Conditions, comparable_groups
 from dendsom_avalanche.report.rows import Row, labels, make_row
 from dendsom_avalanche.report.statistics import (
@@ -48,7 +48,7 @@ class Table:
 def make_tables(records: Iterable[Record], only_tuned: bool = False) -> list[Table]:
     """Untuned rows are ranked only if their table has no tuned row and `only_tuned` is false."""
     groups: dict[str, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
-    for (setting, entry, _), record in newest(records).items():
+    for (setting, entry, _), record in latest_records(records).items():
         groups[setting][entry].append(record)
     tables = [t for rows in groups.values() for t in _tables(list(rows.values()), only_tuned)]
     titles = [table.title for table in tables]
@@ -99,7 +99,15 @@ def _ranked(rows: list[Row], only_tuned: bool) -> list[Row]:
         elif latest[_search_key(row.entry)] is not row:
             # Ranking every repeat of a search would select among them on the test data.
             row.unranked = "replaced"
-    rows.sort(key=lambda r: (not r.means, r.entry.bound, bool(r.unranked), -(r.lead or 0), r.label))
+    rows.sort(
+        key=lambda r: (
+            not r.means,
+            r.entry.bound,
+            bool(r.unranked),
+            -(r.primary_score or 0),
+            r.label,
+        )
+    )
     _rank([row for row in rows if row.means and not row.unranked])
     return rows
 
@@ -112,7 +120,7 @@ def _search_key(entry: Entry) -> str:
 def _rank(rows: list[Row]) -> None:
     ranks: dict[float | None, int] = {}
     for position, row in enumerate(rows, 1):
-        row.rank = ranks.setdefault(row.lead, position)
+        row.rank = ranks.setdefault(row.primary_score, position)
     if len(rows) < 2:
         return
     best, best_logits = _scores(rows[0]), _scores(rows[0], logits=True)
@@ -127,11 +135,11 @@ def _scores(row: Row, logits: bool = False) -> dict[int, float]:
     """The primary score by seed. `logits` converts accuracies, and leaves other scores alone."""
     as_logits = logits and next(iter(row.means)) == "accuracy"
     return {
-        seed: accuracy_logit(result.lead, sum(result.test_sizes) or _DEFAULT_TEST_SIZE)
+        seed: accuracy_logit(result.primary_score, sum(result.test_sizes) or _DEFAULT_TEST_SIZE)
         if as_logits
-        else result.lead
+        else result.primary_score
         for seed, result in row.results.items()
-        if result.lead is not None
+        if result.primary_score is not None
     }
 
 

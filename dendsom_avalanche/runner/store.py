@@ -13,8 +13,8 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.files import check_format, replacing
-from dendsom_avalanche.records import Record, Run, canonical, newest
+from dendsom_avalanche.files import atomic_write, check_format
+from dendsom_avalanche.records import Record, Run, canonical, latest_records
 from dendsom_avalanche.runner.machine import describe_machine
 
 FORMAT = 2
@@ -46,7 +46,9 @@ class Store:
                 return (self.out / model_name(record.run)).exists()
             return record.result is not None
 
-        done = {record.run.key for record in newest(self.records()).values() if is_done(record)}
+        done = {
+            record.run.key for record in latest_records(self.records()).values() if is_done(record)
+        }
         return [run for run in runs if run.key not in done]
 
     def check_writable(self) -> None:
@@ -67,7 +69,7 @@ class Store:
     def write(self, name: str, content: str | bytes) -> Path:
         """Write a file in the folder atomically."""
         path = self.out / name
-        with self._writing(Path(name).parent), replacing(path) as file:
+        with self._writing(Path(name).parent), atomic_write(path) as file:
             file.write(content.encode() if isinstance(content, str) else content)
         return path
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from dendsom_avalanche.records import Entry, Record, Search, Setting, newest
+from dendsom_avalanche.records import Entry, Record, Search, Setting, latest_records
 from dendsom_avalanche.runner.suite import MethodChoice
 
 SearchKey = tuple[str, str, int]
@@ -29,12 +29,16 @@ def select_best(searches: dict[SearchKey, GridSearch], records: Iterable[Record]
     A candidate with a failed seed is never selected. One that exceeds the budget of passes is
     selected only if all do.
     """
-    latest, best = newest(records), {}
+    latest, best = latest_records(records), {}
     for key, (setting, choice, seeds, candidates) in searches.items():
         scored = []
         for values, entry in candidates:
             found = [latest.get((setting.identity, entry.identity, seed)) for seed in range(seeds)]
-            scores = [r.result.lead for r in found if r and r.result and r.result.lead is not None]
+            scores = [
+                r.result.primary_score
+                for r in found
+                if r and r.result and r.result.primary_score is not None
+            ]
             if len(scores) == seeds:
                 within_budget = not any(record and record.is_over_budget for record in found)
                 scored.append((within_budget, fmean(scores), values))

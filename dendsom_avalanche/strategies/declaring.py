@@ -56,7 +56,8 @@ def gradient_method(
                 if key in own
             }
             return {**own, **around} or {"learning_rate": [3e-4, 1e-3, 3e-3]}
-        size = max(parameters.defaults(problem)["batch_size"], 16)
+        default = parameters.defaults(problem)["batch_size"]
+        size = 4 if default == 1 else max(default, 16)
         if own:
             return {"learning_rate": [3e-4, 1e-3], "batch_size": [size // 4, size], **own}
         sizes = [size // 4, size // 2, size]

@@ -162,6 +162,16 @@ def workbook(start=0, **sheets):
     return file.getvalue()
 
 
+def test_a_header_from_savetxt(read):
+    assert_same(read("# " + FRAME[["label", "a", "b"]].to_csv(index=False)))
+
+
+def test_a_workbooks_numbers_are_not_read_as_thousands(read):
+    mixed = FRAME.assign(a=["1,5", "2,5"] * 3, b=np.arange(6) + 1.125)
+    with pytest.raises(InputError, match=r"'1\.125' has a point, but other numbers have a"):
+        read(workbook(Data=mixed), "t.xlsx")
+
+
 def test_workbooks(read):
     notes = pd.DataFrame({"About": ["Measured in May"]})
     assert_same(read(workbook(3, Notes=notes, Data=FRAME), "t.xlsx"))

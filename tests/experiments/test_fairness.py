@@ -52,8 +52,8 @@ def test_the_mask_by_hand():
 
 def test_one_head_scores_by_task_in_task_il_and_by_class_in_class_il(run):
     by_task, by_class = (run(lambda: naive(mlp()), scenario) for scenario in ("task", "class"))
-    assert by_task.lead > 80
-    assert by_class.lead < 25
+    assert by_task.primary_score > 80
+    assert by_class.primary_score < 25
 
 
 def test_a_class_yet_to_come_is_never_predicted(run):

@@ -16,6 +16,8 @@ class Learning:
     def __init__(self, digits, name, scenario="class", steps=None, **values):
         self.stream = split(digits, scenario, np.random.default_rng(0), tasks=5)
         context = context_for(self.stream, scenario, steps=steps)
+        if name != "slda" and not steps:
+            values = {"batch_size": 8} | values
         method, parameters = declared(name, context, **values)
         torch.manual_seed(0)
         self.strategy = method.build(parameters, context)

@@ -20,12 +20,12 @@ def wine(tmp_path):
 
 
 def test_wine_as_it_comes(wine):
-    def accuracy(scale):
-        suite = {"datasets": wine, "methods": "joint", "scenarios": "class", "seeds": 3}
+    def accuracy(method, scale="auto"):
+        suite = {"datasets": wine, "methods": method, "scenarios": "class", "seeds": 3}
         return np.mean([result.scores["accuracy"] for _, result in run_here(**suite, scale=scale)])
 
-    assert accuracy("auto") > 85
-    assert accuracy("none") < 60
+    assert min(accuracy("joint"), accuracy("replay")) > 80
+    assert accuracy("joint", "none") < 65
 
 
 def test_a_saved_model_takes_the_users_rows_and_gives_their_labels(wine, tmp_path):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.records import newest
+from dendsom_avalanche.records import latest_records
 from dendsom_avalanche.runner.store import Store, read_records
 from tests.factories import record
 
@@ -85,4 +85,4 @@ def test_records_of_format_1_open_whole(tmp_path):
 
 def test_a_later_failure_does_not_hide_a_result_of_the_same_key():
     done, failed = record("a"), record("a", None)
-    assert list(newest([failed, done]).values()) == [done]
+    assert list(latest_records([failed, done]).values()) == [done]

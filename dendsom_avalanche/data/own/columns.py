@@ -82,4 +82,4 @@ def _is_identifier(name: str) -> bool:
 
 
 def _normalize(name: str) -> str:
-    return name.strip().casefold()
+    return name.strip().removeprefix("# ").casefold()  # `np.savetxt` starts its header so.

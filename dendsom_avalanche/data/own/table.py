@@ -150,6 +150,8 @@ def _read_features(
     commas = has_decimal_commas(texts, thousands_points, table.place)
     blocks, feature_names = [], []
     for index, column in zip(features, columns, strict=True):
+        if commas and not thousands_points and pa.types.is_string(column.type):
+            _refuse_points(table, column, names[index])
         block = _read_numbers(table, column, names[index], commas)
         blocks.append(block.T)
         name, width = names[index], block.shape[1]
@@ -157,6 +159,15 @@ def _read_features(
     if not feature_names:
         raise InputError(f"{table.source} has no features but empty lists")
     return RawData(np.concatenate(blocks).T, labels, columns=feature_names)
+
+
+def _refuse_points(table: Table, column: pa.ChunkedArray, name: str) -> None:
+    """Among decimal commas, 1.234 may be a workbook's own number, and not a thousand."""
+    if (index := pc.index(pc.match_substring_regex(column, r"^[^,]*\.[^,]*$"), True).as_py()) >= 0:
+        raise InputError(
+            f"{table.place(index)}, column {name!r}: {column[index].as_py()[:40]!r} has a point, "
+            "but other numbers have a decimal comma; write them all alike"
+        )
 
 
 def _read_numbers(

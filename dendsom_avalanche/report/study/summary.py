@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.records import Entry, Record, newest
+from dendsom_avalanche.records import Entry, Record, latest_records
 from dendsom_avalanche.report.rows import with_details
 
 SWEPT = ["law", "gain", "window", "per_unit"]
@@ -33,7 +33,7 @@ def summarise(records: Iterable[Record]) -> pd.DataFrame:
     rows, measures = [], [*DIRECTION, "quantization_error"]
     settings: dict[str, str] = {}
     datasets = set()
-    for (setting, _, seed), record in newest(records).items():
+    for (setting, _, seed), record in latest_records(records).items():
         run = record.run
         if run.setting.protocol != "clustering":
             continue
