@@ -9,7 +9,7 @@ from dendsom_avalanche.runner.attempt import Success
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.execute import Resources, execute
 from dendsom_avalanche.runner.plan import make_plan
-from dendsom_avalanche.runner.problems import describe
+from dendsom_avalanche.runner.problems import make_problem
 from dendsom_avalanche.runner.suite import Suite
 from tests.command import InProcessPool
 
@@ -19,7 +19,7 @@ _clock = count()
 def context_for(stream, scenario, **changes):
     """The context of a run on some stream, under a dataset's name that has no tuned defaults."""
     setting = record().run.setting.model_copy(update={"scenario": scenario})
-    defaults = vars(describe(setting, stream)) | {"seed": 0, "device": "cpu", "threads": 1}
+    defaults = vars(make_problem(setting, stream)) | {"seed": 0, "device": "cpu", "threads": 1}
     return Context(**defaults | changes)
 
 

@@ -24,7 +24,7 @@ _EXAMPLES = 10
 
 
 @dataclass
-class Choice:
+class RunFilter:
     """Filters that select one run in an output folder. None matches any value."""
 
     folder: Path
@@ -35,10 +35,10 @@ class Choice:
     key: str
 
 
-class Subject:
-    """Draws the plots of the one run that a `Choice` selects."""
+class RunPlotter:
+    """Draws the plots of the one run that a `RunFilter` selects."""
 
-    def __init__(self, choice: Choice, datasets: Datasets, options: ReadOptions) -> None:
+    def __init__(self, choice: RunFilter, datasets: Datasets, options: ReadOptions) -> None:
         self._choice, self._datasets, self._options = choice, datasets, options
         self._record, self._result = _find(choice)
         run = self._record.run
@@ -100,14 +100,14 @@ class Subject:
 
 
 PLOTS = {
-    "matrix": Subject.matrix,
-    "prototypes": Subject.prototypes,
-    "u-matrix": Subject.u_matrix,
-    "reconstructions": Subject.reconstructions,
+    "matrix": RunPlotter.matrix,
+    "prototypes": RunPlotter.prototypes,
+    "u-matrix": RunPlotter.u_matrix,
+    "reconstructions": RunPlotter.reconstructions,
 }
 
 
-def _find(choice: Choice) -> tuple[Record, Result]:
+def _find(choice: RunFilter) -> tuple[Record, Result]:
     dataset = choice.dataset and public_name(choice.dataset)
     found = [
         record

@@ -39,7 +39,7 @@ class Density(Parameters):
 
 
 class MiniBatchKMeans:
-    """scikit-learn's takes one step for each call, so this cuts the stream into minibatches."""
+    """Splits each `partial_fit` into minibatches, since scikit-learn takes one step per call."""
 
     def __init__(self, hparams: MiniBatches, context: Context) -> None:
         self._size = max(hparams.batch_size, hparams.n_clusters)

@@ -42,7 +42,7 @@ def run(
     suite: Annotated[Path | None, Argument(help="A TOML suite. Flags override it.")] = None,
     dataset: Annotated[list[str] | None, _names("A name, file or folder. Default: digits.")] = None,
     method: Annotated[
-        list[str] | None, _names("A name, a .py file, or all. Default: the usual ones.")
+        list[str] | None, _names("A name, a .py file, or all. Default: all but those on request.")
     ] = None,
     scenario: Annotated[
         list[str] | None,
@@ -152,7 +152,8 @@ def publish(
     folders: Annotated[list[Path] | None, Argument(help="Records to add to the page's.")] = None,
     out: Annotated[Path, Option(help="The page's folder.")] = Path("leaderboard"),
     replace: Annotated[
-        bool, Option("--replace", help="Let lesser records displace a published row.")
+        bool,
+        Option("--replace", help="Replace a published row even by a failed run, or fewer seeds."),
     ] = False,
 ) -> None:
     """Make a leaderboard's page, with figures, from the records that it keeps."""
@@ -206,8 +207,8 @@ def plot(
             datasets.load(dataset or "digits", "test", read_options), seed
         )
     elif kind in run_plots.PLOTS:
-        choice = run_plots.Choice(folder, dataset, method, scenario, seed, key)
-        figure = run_plots.PLOTS[kind](run_plots.Subject(choice, datasets, read_options))
+        choice = run_plots.RunFilter(folder, dataset, method, scenario, seed, key)
+        figure = run_plots.PLOTS[kind](run_plots.RunPlotter(choice, datasets, read_options))
     else:
         raise unknown("plot", kind, [*network_plots.PLOTS, *run_plots.PLOTS])
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -243,7 +244,7 @@ def check(
         typer.echo(finding)
         faults += [finding] if finding.fault else []
     if faults:
-        typer.echo(max(fault.traceback for fault in faults), err=True, nl=False)
+        typer.echo(next((f.traceback for f in faults if f.traceback), ""), err=True, nl=False)
         raise typer.Exit(1)
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from dendsom_avalanche.registry import Registry
     from dendsom_avalanche.report import tables
 
-_MOST_ROWS = 40
+_MAX_ROWS = 40
 _FOLDED_WIDTH = 24
 
 results = Console(markup=False, emoji=False, highlight=False)
@@ -26,17 +26,17 @@ def show_table(table: tables.Table) -> None:
         else Column(name, justify="right", no_wrap=True)
         for name in header
     ]
-    _show(table.title, columns, rows[:_MOST_ROWS])
-    if len(rows) > _MOST_ROWS:
-        results.print(f"... and {len(rows) - _MOST_ROWS:,} more rows in the Markdown file")
-    for note in (notes := footnotes(table))[:_MOST_ROWS]:
+    _show(table.title, columns, rows[:_MAX_ROWS])
+    if len(rows) > _MAX_ROWS:
+        results.print(f"... and {len(rows) - _MAX_ROWS:,} more rows in the Markdown file")
+    for note in (notes := footnotes(table))[:_MAX_ROWS]:
         results.print(note)
-    if len(notes) > _MOST_ROWS:
-        results.print(f"... and {len(notes) - _MOST_ROWS:,} more notes in the Markdown file")
+    if len(notes) > _MAX_ROWS:
+        results.print(f"... and {len(notes) - _MAX_ROWS:,} more notes in the Markdown file")
 
 
 def _cells_that_fit(table: tables.Table) -> list[list[str]]:
-    """As many columns as the console has room for. Only a long name of a method is folded."""
+    """Return the most columns that fit the console. Only a long name of a method is folded."""
     from dendsom_avalanche.report.cells import ESSENTIALS, cells
 
     for measures, notes in (None, True), (None, False), ((*ESSENTIALS, "gap"), False):

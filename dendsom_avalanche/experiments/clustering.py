@@ -22,7 +22,7 @@ from dendsom_avalanche.records import Result
 from dendsom_avalanche.registry import Clusterer, Context, Parameters, Part, Stream
 
 _WARM_UP_SAMPLES = 200
-_VALUES_ON_CARD = 1 << 27  # 1 GB of GPU memory, with their sparse indices.
+_MAX_GPU_VALUES = 1 << 27  # 1 GB of GPU memory, with their sparse indices.
 # Cached for each method, because finding the loaded thread pools takes longer than a run.
 _thread_pools: dict[str, ThreadpoolController] = {}
 # The pairwise distances of each test part, which all runs on its stream reuse.
@@ -48,7 +48,8 @@ def run_clustering(
             _thread_pools[clusterer.name] = ThreadpoolController()
     fit_and_score = _fit_and_score_drift if context.scenario == "drift" else _fit_and_score
     # One thread, because the rounding of sums depends on the number of threads.
-    with fork_global_rngs(context.seed), _thread_pools[clusterer.name].limit(limits=1):
+    thread_pools = _thread_pools[clusterers[-1][0].name]
+    with fork_global_rngs(context.seed), thread_pools.limit(limits=1):
         models = _Estimators([build() for build in builds], context.device)
         start = time.perf_counter()
         all_scores = fit_and_score(models, stream)
@@ -95,7 +96,7 @@ class _Estimators:
         if self.device != "cuda" or not all(isinstance(e, Quantizer) for e in self.estimators):
             return [x]
         values_per_row = len(self.estimators) * (x.size // x.shape[0] + 1)
-        rows = _VALUES_ON_CARD // values_per_row + 1
+        rows = _MAX_GPU_VALUES // values_per_row + 1
         return [x[start : start + rows] for start in range(0, x.shape[0], rows)]
 
     def score(self, test: Part) -> list[dict[str, float]]:

@@ -23,11 +23,11 @@ _NOT_STATE = (
     *(type, ModuleType, FunctionType),
     *(EvaluationPlugin, CLExperience, CLStream, torch.optim.Optimizer),
 )
-_STATISTICS_PER_CLASS = 4  # Rows such as a mean and a variance, which are no samples.
+_STATISTICS_PER_CLASS = 4  # SampleCounts such as a mean and a variance, which are no samples.
 _CHUNK_VALUES = 1 << 22
 
 
-class Rows(NamedTuple):
+class SampleCounts(NamedTuple):
     """How many rows as large as a sample a strategy keeps."""
 
     in_datasets: int
@@ -63,10 +63,10 @@ class Footprint:
         return self.rows.in_datasets + self.rows.in_arrays
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> SampleCounts:
         """Training samples are known by their values, and count once wherever they are held."""
         if not self._datasets and not any(map(self._has_rows, self._arrays)):
-            return Rows(0, 0, 0)
+            return SampleCounts(0, 0, 0)
         size = self._sample.size
         training = Counter(d for part in self._stream.train for d in _digests(part.x, size))
         inputs = (torch.as_tensor(data[i][0]) for data in self._datasets for i in range(len(data)))
@@ -81,9 +81,11 @@ class Footprint:
             for digest in _digests(array, size):
                 if digest in training:
                     copies[digest] += 1
-                else:
-                    unexplained += tuple(array.shape) not in explained
-        return Rows(self._in_datasets - repeats, (copies & (training - held)).total(), unexplained)
+                elif tuple(array.shape) not in explained:
+                    unexplained += 1
+        return SampleCounts(
+            self._in_datasets - repeats, (copies & (training - held)).total(), unexplained
+        )
 
     def _has_rows(self, array: Any) -> bool:
         trailing = {math.prod(array.shape[axis:]) for axis in range(array.ndim)}
@@ -93,7 +95,7 @@ class Footprint:
 
 
 def _digests(array: Any, size: int) -> Iterator[int]:
-    """Hash each row in float16. Rows of zeros are skipped, since a buffer's unused rows are 0."""
+    """Hash each row in float16. SampleCounts of zeros are skipped, since a buffer's unused rows are 0."""
     rows = array.reshape(-1, size)
     for start in range(0, len(rows), step := _CHUNK_VALUES // size + 1):
         chunk = rows[start : start + step]

@@ -50,7 +50,7 @@ class BatchedAGEM(AGEMPlugin):
 
 class AGEM(GradientStrategy):
     hparams: RehearsalParameters
-    stored_samples = 0  # The harness counts those in Avalanche's buffer.
+    stored_samples = 0  # Excludes Avalanche's buffer, which the harness counts itself.
 
     def make_plugins(self) -> list[SupervisedPlugin]:
         return [BatchedAGEM(self.hparams.memory, self.context.tasks)]

@@ -14,9 +14,13 @@ from dendsom_avalanche.strategies import GradientParameters, GradientStrategy, g
 class CopyWeights(SupervisedPlugin):
     """Each task trains a fresh head, whose rows for the task's classes are then consolidated.
 
-    With a `centring`, that head starts from 0, and a mean is subtracted from them: that of the
-    "task"'s rows, as in the paper, or that of all rows "seen" so far, as in van de Ven, Li and
-    Tolias (2021). With `freeze`, only the first task trains the backbone.
+    Parameters
+    ----------
+    centring : {"task", "seen"} or None
+        With it, the head starts from 0, and a mean is subtracted from the task's rows: their own,
+        as in the paper, or that of all rows seen so far, as in van de Ven, Li and Tolias (2021).
+    freeze : bool
+        Whether only the first task trains the backbone.
     """
 
     def __init__(self, *, centring: Literal["task", "seen"] | None, freeze: bool) -> None:
@@ -44,7 +48,7 @@ class CopyWeights(SupervisedPlugin):
 
     @torch.no_grad()
     def after_training_exp(self, strategy: GradientStrategy, **kwargs: Any) -> None:
-        classes, seen = sorted(self._classes), strategy.model.mask.seen.any(dim=0)
+        classes, seen = sorted(self._classes), strategy.model.mask.labels
         for values, consolidated in self._consolidated:
             consolidated[classes] = values[classes]
             if self._centring:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from avalanche.core import SupervisedPlugin
 from avalanche.training.plugins import CWRStarPlugin
 
-from dendsom_avalanche.networks import MaskedClassifier
 from dendsom_avalanche.registry import Method, hookimpl
 from dendsom_avalanche.strategies import GradientParameters, GradientStrategy, gradient_method
 
@@ -13,13 +12,10 @@ from dendsom_avalanche.strategies import GradientParameters, GradientStrategy, g
 class CWRStar(GradientStrategy):
     hparams: GradientParameters
     stored_samples = 0
+    head_bias = False  # The plugin neither resets nor keeps a bias, which would favour new classes.
 
     def make_plugins(self) -> list[SupervisedPlugin]:
         return [CWRStarPlugin(self.model, "head")]
-
-    def make_model(self, bias: bool = False) -> MaskedClassifier:
-        """The plugin neither resets nor keeps a bias, which would favour new classes."""
-        return super().make_model(bias)
 
 
 @hookimpl

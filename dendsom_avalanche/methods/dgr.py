@@ -21,6 +21,8 @@ from dendsom_avalanche.strategies import (
 
 
 class VAEParameters(OptimizerParameters):
+    """`hidden` (400) is the width of a VAE's layers, and `latent` (100) its latent size."""
+
     hidden: PositiveInt = 400
     latent: PositiveInt = 100
 
@@ -30,10 +32,11 @@ class VAEParameters(OptimizerParameters):
             raise Unsuitable("its VAE needs pixels, or other values between 0 and 1")
 
 
-class DGRParameters(VAEParameters, GradientParameters): ...
+class DGRParameters(VAEParameters, GradientParameters):
+    """The parameters of the generator and of the network."""
 
 
-class Generator:
+class ContinualVAE:
     """A VAE that learns each task together with its own samples of the earlier ones."""
 
     def __init__(self, vae: VAE, learning_rate: float, device: str) -> None:
@@ -71,10 +74,14 @@ class Generator:
 class GenerativeReplay(SupervisedPlugin):
     """Rehearses generated samples, labelled by the network as it was before the task.
 
-    With a `temperature` the labels are soft, which is DGR with distillation.
+    Parameters
+    ----------
+    generator : ContinualVAE
+    temperature : float or None
+        With a temperature the labels are soft, which is DGR with distillation.
     """
 
-    def __init__(self, generator: Generator, temperature: float | None) -> None:
+    def __init__(self, generator: ContinualVAE, temperature: float | None) -> None:
         super().__init__()
         self.generator, self._temperature = generator, temperature
 
@@ -97,13 +104,15 @@ class GenerativeReplay(SupervisedPlugin):
 
 
 class DGR(GradientStrategy):
+    """A `GradientStrategy` with a `ContinualVAE`, named `generator`."""
+
     hparams: DGRParameters
     stored_samples = 0
 
     def __init__(self, *, hparams: DGRParameters, context: Context) -> None:
         # It is made before the network, so that a seed gives the same one in every scenario.
         vae = VAE(context.sample_shape, hparams.hidden, hparams.latent)
-        self.generator = Generator(vae, hparams.learning_rate, context.device)
+        self.generator = ContinualVAE(vae, hparams.learning_rate, context.device)
         super().__init__(hparams=hparams, context=context)
 
     def make_plugins(self) -> list[SupervisedPlugin]:

@@ -23,6 +23,8 @@ from dendsom_avalanche.strategies import (
 
 
 class EWCParameters(GradientParameters):
+    """`strength` (100,000) is the weight of the penalty."""
+
     strength: NonNegativeFloat = 1e5
 
 
@@ -30,7 +32,14 @@ class PerSampleEWC(EWCPlugin):
     """Avalanche's EWC, with a Fisher information that squares each sample's gradient.
 
     Avalanche squares a minibatch's mean gradient, which is far smaller and depends on the size of
-    the minibatch. A `decay` makes it online EWC.
+    the minibatch.
+
+    Parameters
+    ----------
+    strength : float
+        The penalty is `strength / 2` times the sum of importance times squared change.
+    decay : float, optional
+        With it, this is online EWC: one sum of importances, multiplied by `decay` at each task.
     """
 
     def __init__(self, strength: float, decay: float | None = None) -> None:

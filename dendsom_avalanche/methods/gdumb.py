@@ -19,7 +19,7 @@ from dendsom_avalanche.strategies import (
 
 class GDumbParameters(RehearsalParameters):
     epochs: PositiveInt = 128
-    """Over the buffer before each test, unless the budget is one of steps."""
+    """The epochs over the buffer after each experience. A budget of steps overrides it."""
 
 
 class InPlaceGDumb(GDumbPlugin):
@@ -50,7 +50,7 @@ class InPlaceGDumb(GDumbPlugin):
 
 class GDumb(GradientStrategy):
     hparams: GDumbParameters
-    stored_samples = 0  # The harness counts those in Avalanche's buffer.
+    stored_samples = 0  # Excludes Avalanche's buffer, which the harness counts itself.
 
     def make_plugins(self) -> list[SupervisedPlugin]:
         return [InPlaceGDumb(self.hparams.memory, self.hparams.epochs)]

@@ -49,7 +49,7 @@ class GenerativeClassifier(GradientStrategy):
     model: Any  # `ClassDensities`, which has a mask but no head.
     stored_samples = 0
 
-    def make_model(self, bias: bool = True) -> Any:
+    def make_model(self) -> Any:
         hparams, context = self.hparams, self.context
         sizes = context.sample_shape, hparams.hidden, hparams.latent
         vaes = [VAE(*sizes) for _ in range(context.outputs)]

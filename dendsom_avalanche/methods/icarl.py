@@ -47,7 +47,7 @@ class SoftenedLoss(ICaRLLossPlugin):
     def after_training_exp(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         """Avalanche's needs `targets`, and leaves the teacher in training mode."""
         self.old_model = deepcopy(strategy.model).eval()
-        self.old_classes = strategy.model.mask.seen.any(dim=0).nonzero().flatten().tolist()
+        self.old_classes = strategy.model.mask.labels
 
 
 class Exemplars(SupervisedPlugin):

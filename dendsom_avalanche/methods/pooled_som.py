@@ -45,16 +45,16 @@ _CHOSEN: dict[str, dict[str, Any]] = {
     "cifar10": _COLOUR,
     "cifar10-jpeg": _COLOUR,
 }
-_LEAST_SIDE = 16  # Of images that these settings suit.
+_MIN_SIDE = 16  # Of images that these settings suit.
 _MANY_SAMPLES = 10_000
 
 
 def _defaults(problem: Problem) -> dict[str, Any]:
-    """By the kind and amount of data, so that a file scores as the same data by name would."""
+    """Return defaults for the kind and amount of data."""
     # Features beyond a few for each training sample only cost time.
     sized = {"map_shape": min(16, max(4, round((problem.training_samples / 18) ** 0.5)))}
     channels, *sides = problem.sample_shape
-    if min(sides, default=0) < _LEAST_SIDE:
+    if min(sides, default=0) < _MIN_SIDE:
         return sized
     if channels == 3:
         return sized | _COLOUR

@@ -36,7 +36,7 @@ class BatchedReplay(ReplayPlugin):
 
 class Replay(GradientStrategy):
     hparams: RehearsalParameters
-    stored_samples = 0  # The harness counts those in Avalanche's buffer.
+    stored_samples = 0  # Excludes Avalanche's buffer, which the harness counts itself.
 
     def make_plugins(self) -> list[SupervisedPlugin]:
         return [BatchedReplay(self.hparams.memory)]

@@ -24,6 +24,17 @@ class CorrectedSI(SynapticIntelligencePlugin):
     On a CPU, its snapshots of the weights are views that move with them, so every importance is
     0. It also caps importances at 0.001, which the paper does not. Its work in each step is done
     here in place, and the penalty's gradient is added directly.
+
+    Parameters
+    ----------
+    strength : float
+        The penalty is `strength / 2` times the sum of importance times squared change.
+    damping : float
+        Added to a weight's squared change, by which its importance is divided.
+    cap : float, default=inf
+        The largest importance.
+    excluded : sequence of str, default=()
+        The names of layers or parameters that have no penalty.
     """
 
     def __init__(

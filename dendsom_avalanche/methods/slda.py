@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from dendsom_avalanche import StreamingLDA
+from dendsom_avalanche.methods.base import learner_strategy
 from dendsom_avalanche.registry import Context, Method, Parameters, Problem, Unsuitable, hookimpl
 from dendsom_avalanche.strategies import LearnerStrategy
 
@@ -23,7 +24,7 @@ def check(parameters: SLDAParameters, problem: Problem) -> None:
 
 def build(parameters: SLDAParameters, context: Context) -> LearnerStrategy:
     classifier = StreamingLDA(shrinkage=parameters.shrinkage, device=context.device)
-    return LearnerStrategy(classifier, device=context.device, evaluator=None)
+    return learner_strategy(classifier, context)
 
 
 @hookimpl

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 
 from dendsom_avalanche import SOM
-from dendsom_avalanche.methods.base import MapParameters, least_map_side, map_method
+from dendsom_avalanche.methods.base import MapParameters, map_method, min_map_side
 from dendsom_avalanche.registry import Method, Problem, hookimpl
 
 
 def map_side(problem: Problem) -> int:
-    return max(min(21, math.isqrt(problem.training_samples // 15) + 2), least_map_side(problem))
+    return max(min(21, math.isqrt(problem.training_samples // 15) + 2), min_map_side(problem))
 
 
 @hookimpl

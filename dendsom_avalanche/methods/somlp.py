@@ -85,10 +85,10 @@ class SOMLP(GradientStrategy):
         self.hparams.make_som(0).partial_fit(np.zeros((1, 1), np.float32))
         return [MapTraining(self.hparams.make_som(self.context.seed))]
 
-    def make_model(self, bias: bool = True) -> MaskedClassifier:
+    def make_model(self) -> MaskedClassifier:
         shape, units = self.context.sample_shape, math.prod(self.hparams.map_shape)
         backbone = GatedLayer(math.prod(shape), units, self.hparams.width)
-        return MaskedClassifier(backbone, shape, self.context.outputs, self.context.tasks, bias)
+        return MaskedClassifier(backbone, shape, self.context.outputs, self.context.tasks)
 
 
 @hookimpl

@@ -39,6 +39,11 @@ class LabelMask(nn.Module):
         """The task labels that have been trained."""
         return self.seen.any(dim=1).nonzero().flatten().tolist()
 
+    @property
+    def labels(self) -> list[int]:
+        """The labels that have been trained, under any task label."""
+        return self.seen.any(dim=0).nonzero().flatten().tolist()
+
     def update(self, tasks: torch.Tensor, labels: torch.Tensor) -> None:
         """Mark a batch's labels as seen."""
         self.seen[tasks, labels] = True

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-_LEAST_MULTIPLICATIONS = 1 << 22  # Below this, the calls cost more than they save.
+_MIN_MULTIPLICATIONS = 1 << 22  # Below this, the calls cost more than they save.
 _HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
@@ -22,24 +22,31 @@ class Dense(nn.Linear):
 
 
 def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:
-    large = len(x) * weight.numel() >= _LEAST_MULTIPLICATIONS
+    large = x.ndim == 2 and len(x) * weight.numel() >= _MIN_MULTIPLICATIONS
     if _HAS_AVX512 and large and x.is_cpu and x.dtype == torch.float32:
         return OneDNNLinear.apply(x, weight, bias)
     return nn.functional.linear(x, weight, bias)
 
 
 class OneDNNLinear(torch.autograd.Function):
+    generate_vmap_rule = True
+
     @staticmethod
-    def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> Any:
-        ctx.save_for_backward(x, weight)
+    def forward(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
         return _product(x, weight, bias)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        ctx.save_for_backward(*inputs[:2])
 
     @staticmethod
     def backward(ctx: Any, grad_output: torch.Tensor) -> Any:
         (x, weight), (needs_x, needs_weight, needs_bias) = ctx.saved_tensors, ctx.needs_input_grad
+        # The private operator has no derivative, so `create_graph=True` needs torch's own.
+        product = nn.functional.linear if torch.is_grad_enabled() else _product
         return (
-            _product(grad_output, weight.T) if needs_x else None,
-            _product(grad_output.T, x.T) if needs_weight else None,
+            product(grad_output, weight.T) if needs_x else None,
+            product(grad_output.T, x.T) if needs_weight else None,
             grad_output.sum(dim=0) if needs_bias else None,
         )
 

@@ -78,5 +78,5 @@ def declarations_of(plugin: ModuleType) -> list[tuple[str, Declaration]]:
     ]
     for kind, declaration in declarations:
         if not isinstance(declaration, KINDS[kind]):
-            raise InputError(f"it offers {declaration!r}, not a {KINDS[kind].__name__}")
+            raise InputError(f"it declares {declaration!r}, not a {KINDS[kind].__name__}")
     return declarations

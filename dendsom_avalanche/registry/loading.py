@@ -38,7 +38,7 @@ class Catalogue[T](Mapping[str, T]):
     def __getitem__(self, name: str) -> T:
         if name not in self._loaded:
             module = self.module_of(name)
-            with self.calling(name):
+            with self.wrap_errors(name):
                 declarations = declarations_of(import_module(module))
                 self._loaded[name] = {(k, d.name): d for k, d in declarations}[self.kind, name]
         return self._loaded[name]
@@ -66,7 +66,7 @@ class Catalogue[T](Mapping[str, T]):
         return unknown(self.kind, name, self)
 
     @contextmanager
-    def calling(self, name: str) -> Iterator[None]:
+    def wrap_errors(self, name: str) -> Iterator[None]:
         """Turn an exception from a declaration's code into one line that names its package."""
         try:
             yield
@@ -104,7 +104,7 @@ class Registry:
         for file in {file.module: file for file in files}.values():
             try:
                 if not self._add(file.load(), file.module, file.path):
-                    raise InputError("it offers nothing; is a hook missing its @hookimpl?")
+                    raise InputError("it declares nothing; is a hook missing its @hookimpl?")
             except (Exception, SystemExit) as error:
                 raise InputError(
                     f"cannot load the plugin {file.path}: {one_line(error)}"

@@ -12,7 +12,7 @@ from dendsom_avalanche.experiments.quiet import quiet_avalanche
 from dendsom_avalanche.records import Result, Run
 from dendsom_avalanche.registry import Context, Dataset, Stream, installed
 from dendsom_avalanche.runner.machine import describe_machine
-from dendsom_avalanche.runner.problems import describe, make_stream, random_seed
+from dendsom_avalanche.runner.problems import make_problem, make_stream, random_seed
 
 
 class Success(NamedTuple):
@@ -79,7 +79,7 @@ def set_up(runs: list[Run], dataset: Dataset) -> tuple[list[tuple[Any, Any]], St
         for e in (each.entry for each in runs)
     ]
     stream = make_stream(run.setting, run.seed, dataset)
-    problem = describe(run.setting, stream)
+    problem = make_problem(run.setting, stream)
     seed = random_seed(run.setting, run.seed)
     context = Context(**vars(problem), seed=seed, device=run.device, threads=run.threads)
     return methods, stream, context

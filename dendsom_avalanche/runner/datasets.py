@@ -27,7 +27,7 @@ class Datasets:
     def _read(self, name: str, options: ReadOptions) -> Dataset:
         if path := path_of(name):
             return read_dataset(path, options)
-        with installed().datasets.calling(name):
+        with installed().datasets.wrap_errors(name):
             return installed().datasets[name].load(self._data_dir)
 
 

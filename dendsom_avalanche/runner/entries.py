@@ -55,9 +55,11 @@ def _named(name: str, methods: Catalogue[Any]) -> list[BaseMethod]:
     if not is_plugin_file(name):
         return list(methods.values()) if name == EVERY_METHOD else [methods[name]]
     module = PluginFile.read(name).module
-    if not (offered := [methods[each] for each in methods if methods.module_of(each) == module]):
-        raise InputError(f"{name} offers no {methods.kind}; name it with --plugin")
-    return offered
+    if not (
+        declared_here := [methods[each] for each in methods if methods.module_of(each) == module]
+    ):
+        raise InputError(f"{name} declares no {methods.kind}; name it with --plugin")
+    return declared_here
 
 
 def with_declared_grid(choice: MethodChoice, method: BaseMethod, problem: Problem) -> MethodChoice:
@@ -107,7 +109,9 @@ def make_entry(
         except InputError as error:
             raise InputError(f"{method.name} on {problem.dataset}: {error}") from error
     resolved = parameters.model_dump(mode="json")
-    by_default = method.parameters.parse(defaults, method.name).model_dump(mode="json")
+    fields = method.parameters.model_fields
+    required = {name: resolved[name] for name in fields if fields[name].is_required()}
+    by_default = method.parameters.parse(required | defaults, method.name).model_dump(mode="json")
     given = {*from_preset, *values}
     return Entry(
         method=method.name,

@@ -21,7 +21,7 @@ from dendsom_avalanche.runner.entries import (
 )
 from dendsom_avalanche.runner.gpus import usable_gpus
 from dendsom_avalanche.runner.keys import Versions
-from dendsom_avalanche.runner.problems import describe, make_stream
+from dendsom_avalanche.runner.problems import make_problem, make_stream
 from dendsom_avalanche.runner.suite import MethodChoice, Suite
 from dendsom_avalanche.runner.tuning import BestParams, GridSearch, SearchKey
 
@@ -90,13 +90,13 @@ def make_plan(
                 f"{setting.dataset}: {remark}" for remark in (*summary, *dataset.remarks)
             ]
         stream = make_stream(setting, 0, dataset)
-        problem = describe(setting, stream)
+        problem = make_problem(setting, stream)
         rows: dict[str, tuple[Entry, str]] = {}
         for index, choice in enumerate(choices):
             method, search_key = methods[choice.name], (name, problem.scenario, index)
             try:
                 check_suitable(method, protocol, problem, stream)
-                with methods.calling(method.name):
+                with methods.wrap_errors(method.name):
                     if searching:
                         choice = with_declared_grid(choice, method, problem)
                         planned = len(rows) + _size(choice, max_candidates)

@@ -29,7 +29,7 @@ def _cached_stream(registry: Registry, setting_text: str, seed: int, dataset: Da
     return protocol.build(dataset, setting.scenario, options, np.random.default_rng(seed))
 
 
-def describe(setting: Setting, stream: Stream) -> Problem:
+def make_problem(setting: Setting, stream: Stream) -> Problem:
     first = stream.train[0][:1].x
     return Problem(
         dataset=setting.dataset,

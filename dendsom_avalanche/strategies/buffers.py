@@ -33,7 +33,7 @@ class Buffer:
 
     def read(self, rows: slice | np.ndarray) -> list[np.ndarray]:
         """Return some rows of each column."""
-        return [column[rows] for column in self._columns]
+        return [column[: len(self)][rows] for column in self._columns]
 
     def sample(self, count: int, device: torch.device) -> list[torch.Tensor]:
         """Return a random batch of at most `count` samples, without replacement."""

@@ -147,7 +147,9 @@ class ClassifierModule(torch.nn.Module):
                 scores = np.log(classifier.predict_proba(samples, **options))
         else:
             classes = np.array(known)
-            return classes, 1.0 * (classifier.predict(samples, **options)[:, None] == classes)
+            return classes, (classifier.predict(samples, **options)[:, None] == classes).astype(
+                float
+            )
         order = np.argsort(classifier.classes_)
         return np.asarray(classifier.classes_)[order], scores[:, order]
 

@@ -4,16 +4,20 @@ from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any
 
-from dendsom_avalanche.registry import SCENARIOS, Grid, Method, Problem
-from dendsom_avalanche.strategies.gradient import GradientStrategy
-from dendsom_avalanche.strategies.parameters import GradientParameters, OptimizerParameters
+from dendsom_avalanche.registry import BUDGET_BATCH, SCENARIOS, Grid, InputError, Method, Problem
+from dendsom_avalanche.strategies.gradient import GradientStrategy, RehearsalStrategy
+from dendsom_avalanche.strategies.parameters import (
+    GradientParameters,
+    OptimizerParameters,
+    RehearsalParameters,
+)
 
 
 def gradient_method(
     *,
     name: str,
     strategy: type[GradientStrategy],
-    parameters: type[OptimizerParameters] = GradientParameters,
+    parameters: type[OptimizerParameters] | None = None,
     grid: Grid | Callable[[Problem], Grid] | None = None,
     step_budget_defaults: Mapping[str, Any] | None = None,
     **fields: Any,
@@ -24,7 +28,9 @@ def gradient_method(
     ----------
     name : str
     strategy : subclass of GradientStrategy
-    parameters : subclass of OptimizerParameters, default=GradientParameters
+    parameters : subclass of OptimizerParameters, optional
+        By default `RehearsalParameters` for a `RehearsalStrategy`, and else `GradientParameters`.
+        A default that the subclass sets replaces the one that follows from the problem.
     grid : dict or callable, optional
         Three values of the method's main parameter, or a function of the problem that gives them.
         In one pass, `--tune` tries them with two learning rates and two batch sizes. Without a
@@ -39,39 +45,50 @@ def gradient_method(
     -------
     Method
     """
+    has_buffer = issubclass(strategy, RehearsalStrategy)
+    model = parameters or (RehearsalParameters if has_buffer else GradientParameters)
 
     def budget_defaults(problem: Problem) -> dict[str, Any]:
-        return {
+        return {"batch_size": BUDGET_BATCH} | {
             key: value[SCENARIOS.index(problem.scenario)] if isinstance(value, tuple) else value
             for key, value in (step_budget_defaults or {}).items()
-            if problem.steps
         }
 
+    def defaults(problem: Problem) -> dict[str, Any]:
+        fixed = {
+            key: f.get_default(call_default_factory=True)
+            for key, f in model.model_fields.items()
+            if not f.is_required()
+        }
+        return model.defaults(problem) | fixed | (budget_defaults(problem) if problem.steps else {})
+
+    def is_valid(problem: Problem, key: str, value: float) -> bool:
+        try:
+            return bool(model.parse(defaults(problem) | {key: value}, name))
+        except InputError:
+            return False
+
     def full_grid(problem: Problem) -> Grid:
-        own = grid(problem) if callable(grid) else grid or {}
+        own = dict(grid(problem) if callable(grid) else grid or {})
         if problem.steps:  # The budget fixes the batch size.
-            around = {
-                key: [value * factor for factor in (0.01, 0.1, 1, 10, 100)]
-                for key, value in budget_defaults(problem).items()
-                if key in own
-            }
-            return {**own, **around} or {"learning_rate": [3e-4, 1e-3, 3e-3]}
-        default = parameters.defaults(problem)["batch_size"]
+            for key, value in budget_defaults(problem).items():
+                if key in own and isinstance(value, int | float):
+                    around = [value * factor for factor in (0.01, 0.1, 1, 10, 100)]
+                    own[key] = [each for each in around if is_valid(problem, key, each)]
+            return own or {"learning_rate": [3e-4, 1e-3, 3e-3]}
+        default = model.defaults(problem)["batch_size"]
         size = 4 if default == 1 else max(default, 16)
         if own:
             return {"learning_rate": [3e-4, 1e-3], "batch_size": [size // 4, size], **own}
         sizes = [size // 4, size // 2, size]
         return {"learning_rate": [1e-4, 3e-4, 1e-3, 3e-3], "batch_size": sizes}
 
-    return Method(
-        name=name,
-        parameters=parameters,
-        build=lambda hparams, context: strategy(hparams=hparams, context=context),
-        check=parameters.check,
-        defaults=lambda problem: parameters.defaults(problem) | budget_defaults(problem),
-        grid=full_grid,
-        follows_steps=True,
-        devices=("cpu", "cuda"),
-        stored_samples=attrgetter("stored_samples"),
-        **fields,
-    )
+    shared: dict[str, Any] = {
+        "build": lambda hparams, context: strategy(hparams=hparams, context=context),
+        "check": model.check,
+        "defaults": defaults,
+        "follows_steps": True,
+        "devices": ("cpu", "cuda"),
+        "stored_samples": attrgetter("stored_samples"),
+    }
+    return Method(name=name, parameters=model, grid=full_grid, **shared | fields)

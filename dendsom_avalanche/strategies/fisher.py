@@ -82,7 +82,7 @@ def _has_closed_form(layer: Any) -> bool:
 def _weight_and_bias(
     layer: Any, inputs: torch.Tensor, output_grads: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """From the layer's inputs, and the gradients of its outputs."""
+    """Return the summed squared gradients of a layer's weight and bias."""
     if isinstance(layer, nn.Linear) and inputs.ndim == 2:  # A gradient is an outer product.
         return linear(output_grads.square().T, inputs.square().T), output_grads.square().sum(dim=0)
     # Below, `output_grads` is (samples, outputs, positions), and gradients sum over positions.

@@ -39,11 +39,14 @@ class GradientStrategy(ArrayFedTemplate):
     stored_samples : int or None, default=None
         The samples that it keeps outside Avalanche's datasets. With None, the harness looks for
         training samples in its arrays.
+    head_bias : bool, default=True
+        Whether `make_model` gives the head a bias.
     """
 
     hparams: Any  # Each subclass names its own type.
     mb_logits: torch.Tensor
     stored_samples: int | None = None
+    head_bias = True
 
     def __init__(self, *, hparams: Any, context: Context) -> None:
         self.hparams, self.context = hparams, context
@@ -62,12 +65,12 @@ class GradientStrategy(ArrayFedTemplate):
         self.steps, self._random = context.steps, np.random.default_rng(context.seed)
         self._shuffler = torch.Generator().manual_seed(context.seed)
 
-    def make_model(self, bias: bool = True) -> MaskedClassifier:
+    def make_model(self) -> MaskedClassifier:
         """Return the model, by default on the backbone that `hparams.network` names."""
         context = self.context
         backbone = installed().networks[self.hparams.network].build(context)
         return MaskedClassifier(
-            backbone, context.sample_shape, context.outputs, context.tasks, bias
+            backbone, context.sample_shape, context.outputs, context.tasks, self.head_bias
         )
 
     def make_plugins(self) -> list[SupervisedPlugin]:
@@ -102,7 +105,8 @@ class GradientStrategy(ArrayFedTemplate):
     def training_epoch(self, **kwargs: Any) -> None:
         with _flush_denormals():
             super().training_epoch(**kwargs)
-        self.mb_logits = torch.empty(0)  # Neither it nor the gradients are state.
+        # Free the logits and gradients, so that they are not counted in the state's size.
+        self.mb_logits = torch.empty(0)
         self.optimizer.zero_grad()
 
     def _before_forward(self, **kwargs: Any) -> None:
@@ -138,9 +142,14 @@ class RehearsalStrategy(GradientStrategy):
     hparams: RehearsalParameters
 
     def __init__(self, *, hparams: RehearsalParameters, context: Context) -> None:
-        super().__init__(hparams=hparams, context=context)
         capacity = min(hparams.memory, context.training_samples)
         self.buffer = ReservoirBuffer(capacity, as_bytes=context.sample_type == "uint8")
+        super().__init__(hparams=hparams, context=context)
+
+    @property
+    def stored_samples(self) -> int:  # type: ignore[override]
+        """The buffer's length. Override it if the method stores samples elsewhere too."""
+        return len(self.buffer)
 
     def fields_to_store(self) -> list[torch.Tensor]:
         """Return what the buffer keeps of the current batch: inputs, labels and task labels."""
@@ -152,7 +161,6 @@ class RehearsalStrategy(GradientStrategy):
 
     def _before_backward(self, **kwargs: Any) -> None:
         self.buffer.add(self.fields_to_store())
-        self.stored_samples = len(self.buffer)
         super()._before_backward(**kwargs)
 
 

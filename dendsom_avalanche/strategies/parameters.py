@@ -35,7 +35,7 @@ class OptimizerParameters(Parameters):
     def defaults(cls, problem: Problem) -> dict[str, Any]:
         """Return the defaults that depend on the problem."""
         size = 2 ** round(math.log2(problem.training_samples / problem.tasks / _UPDATES_PER_TASK))
-        return {"batch_size": BUDGET_BATCH if problem.steps else min(max(size, 1), BUDGET_BATCH)}
+        return {"batch_size": min(max(size, 1), BUDGET_BATCH)}
 
     def check(self, problem: Problem) -> None:
         """Raise `InputError` for bad values, or `Unsuitable` to skip the problem."""

@@ -227,7 +227,7 @@ def test_the_self_test_has_no_tie_that_a_cards_rounding_could_turn(monkeypatch):
 
 def test_a_sweep_holds_a_bounded_piece_of_its_stream_on_the_card(emulated, monkeypatch):
     whole = sweep("cuda")
-    monkeypatch.setattr(clustering, "_VALUES_ON_CARD", 3 * 65 * 500)
+    monkeypatch.setattr(clustering, "_MAX_GPU_VALUES", 3 * 65 * 500)
     pieces = sweep("cuda")
     assert [end.scores for _, end in pieces] == [end.scores for _, end in whole]
     trained = [grid for name, grid, _ in emulated.launches if name == "train_networks"]

@@ -161,5 +161,6 @@ def test_the_defaults_on_digits_are_among_twelve_settings_for_every_method(digit
         values, entries = zip(*search.candidates, strict=True)
         assert len({entry.identity for entry in entries}) == 12
         assert (
-            shipped_defaults(entries[0].method, problems.describe(search.setting, stream)) in values
+            shipped_defaults(entries[0].method, problems.make_problem(search.setting, stream))
+            in values
         )

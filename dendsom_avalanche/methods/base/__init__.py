@@ -11,7 +11,7 @@ from dendsom_avalanche.methods.base.quantizer import (
     blank_sample,
     default_time_constant,
     learner_strategy,
-    least_map_side,
+    min_map_side,
     require_images,
 )
 from dendsom_avalanche.methods.base.som import MapParameters, PatchParameters, map_method
@@ -27,7 +27,7 @@ __all__ = [
     "dynamic_clusterer",
     "dynamic_method",
     "learner_strategy",
-    "least_map_side",
     "map_method",
+    "min_map_side",
     "require_images",
 ]

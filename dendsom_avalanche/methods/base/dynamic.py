@@ -4,7 +4,7 @@ import math
 from typing import Any, Literal
 
 from dendsom_avalanche.learners.dynamic_learner import DynamicLearner
-from dendsom_avalanche.methods.base.quantizer import least_map_side, pmi_strategy, run_options
+from dendsom_avalanche.methods.base.quantizer import min_map_side, pmi_strategy, run_options
 from dendsom_avalanche.registry import Clusterer, Context, Method, Parameters, Problem
 
 _SHARED: dict[str, Any] = {
@@ -31,8 +31,8 @@ class DynamicParameters(Parameters):
 
 
 def default_map_side(problem: Problem) -> int:
-    """Return a classifier's. 25 x 25 units have about as many weights as the baselines' MLP."""
-    return max(min(25, math.isqrt(problem.training_samples // 5) + 2), least_map_side(problem))
+    """Return the side of a classifier's map. At 25 it has about as many weights as the MLP."""
+    return max(min(25, math.isqrt(problem.training_samples // 5) + 2), min_map_side(problem))
 
 
 def dynamic_method(**fields: Any) -> Method:

@@ -20,7 +20,7 @@ Pair = Annotated[
 ]
 """Rows and columns, or one number for both."""
 
-_LARGEST_SIDE = 128  # A gas of more units would pass the limit on its edges.
+_MAX_SIDE = 128  # A larger DynamicGNG would exceed the size limit of its edge matrix.
 
 
 def run_options(context: Context) -> dict[str, Any]:
@@ -29,14 +29,14 @@ def run_options(context: Context) -> dict[str, Any]:
 
 
 def default_time_constant(problem: Problem) -> int:
-    """Return the thesis's, or less if a map would not converge within the stream."""
+    """Return 1,000, as in Pinitas's thesis, or a twentieth of a shorter stream."""
     return min(1000, math.ceil(problem.training_samples / 20))
 
 
-def least_map_side(problem: Problem) -> int:
+def min_map_side(problem: Problem) -> int:
     """Return the side of a map with four units for each class, since a unit predicts only one."""
     classes = problem.outputs * (problem.tasks if problem.scenario == "domain" else 1)
-    return min(math.ceil(math.sqrt(min(4 * classes, problem.training_samples))), _LARGEST_SIDE)
+    return min(math.ceil(math.sqrt(min(4 * classes, problem.training_samples))), _MAX_SIDE)
 
 
 def require_images(problem: Problem) -> None:

@@ -22,7 +22,7 @@ _THESIS = {"mnist": (10, 3, 5e-3), "fashion-mnist": (8, 4, 5e-3), "cifar10": (4,
 
 
 class MapParameters(Parameters):
-    """Those of `SOM`, with `PMIClassifier`'s `smoothing`, and `grey` to drop colour."""
+    """The parameters of `SOM`, with `PMIClassifier`'s `smoothing`, and `grey` to drop colour."""
 
     map_shape: Pair
     metric: Literal["cosine", "euclidean"] = "cosine"
@@ -36,7 +36,7 @@ class MapParameters(Parameters):
 
 
 class PatchParameters(MapParameters):
-    """Those of `DendSOM` and `RSOM`."""
+    """The parameters of `DendSOM` and `RSOM`."""
 
     patch_size: Pair
     stride: Pair
