@@ -95,7 +95,7 @@ class Footprint:
 
 
 def _digests(array: Any, size: int) -> Iterator[int]:
-    """Hash each row in float16. SampleCounts of zeros are skipped, since a buffer's unused rows are 0."""
+    """Hash each row in float16, but skip rows of zeros, such as those of an unfilled buffer."""
     rows = array.reshape(-1, size)
     for start in range(0, len(rows), step := _CHUNK_VALUES // size + 1):
         chunk = rows[start : start + step]
