@@ -26,10 +26,8 @@ _BY_HAND: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def main(
-    banking77: Annotated[Path, typer.Argument(exists=True)], out: Path, seeds: int = 3
-) -> None:
-    """Print the mean Class-IL accuracy of the usual methods that take rows."""
+def main(banking77: Annotated[Path, typer.Argument(exists=True)], out: Path) -> None:
+    """Print the mean Class-IL accuracy of the default methods that take rows."""
     out.mkdir(parents=True, exist_ok=True)
     rows = [["Data", "`auto`", *_BY_HAND]]
     for name, (x, y) in panel(banking77).items():
@@ -43,7 +41,7 @@ def main(
                 scenarios="class",
                 scored_on="validation",
                 protocol={"class_order": "shuffled"},
-                seeds=seeds,
+                seeds=3 if len(y) > 1000 else 10,  # Small validation sets are noisy.
                 out=file.with_suffix(""),
             )
             rows[-1].append(f"{table.accuracy.mean(skipna=False):.1f}")

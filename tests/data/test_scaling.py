@@ -40,6 +40,13 @@ def test_units_and_offsets_make_no_difference_in_any_format(read, tmp_path, suff
         assert_allclose(dataset.train_x, read(x=X, y=Y).train_x, atol=1e-6)
 
 
+def test_signed_columns_are_centred(read):
+    train = [[-4, 0], [0, 1], [4, 2], [4, 4]]
+    dataset = read(x_train=train, y_train=[0, 1, 0, 1], x_test=[[9, 3], [-9, 3]], y_test=[0, 1])
+    assert dataset.train_x.T.tolist() == [[-1.25, -0.25, 0.75, 0.75], [0, 0.25, 0.5, 1]]
+    assert dataset.test_x[:, 0].tolist() == [0.75, -1.25]
+
+
 def test_counts_stay_sparse(read):
     counts = RANDOM.poisson(0.2, (120, 30))
     scaled, unscaled = read(x=counts, y=Y), read("none", x=counts, y=Y)

@@ -17,9 +17,12 @@ def fit_scaling(selection: Preprocessing, train_x: np.ndarray) -> Preprocessing:
         span = high - low
     if not np.isfinite(span).all():
         raise InputError("its values span more than float64 holds")
-    varies = span > 0
-    limits = np.zeros(len(span)), varies.astype(float)
-    return selection._replace(offset=low, scale=np.where(varies, span, 1), limits=limits)
+    # Signed columns, such as embeddings, are centred: a shared offset slows gradient descent.
+    signed = (low < 0) & (high > 0)
+    offset = np.where(signed, train_x.mean(axis=0, dtype=np.float64), low)
+    scale = np.where(signed, span / 2, np.where(span > 0, span, 1))
+    limits = (low - offset) / scale, (high - offset) / scale
+    return selection._replace(offset=offset, scale=scale, limits=limits)
 
 
 def _fit_image_scaling(selection: Preprocessing, images: np.ndarray) -> Preprocessing:
