@@ -15,9 +15,8 @@ MOST_THREADS = 64
 ATTRIBUTES = {
     "MaxSharedMemoryPerBlock": 4096,
     "MaxSharedMemoryPerBlockOptin": 16384,
-    "MultiProcessorCount": 8,
+    "MultiProcessorCount": 2,
 }
-ARCHITECTURE = 900
 _GUARD = 256
 
 launches = []
@@ -160,9 +159,8 @@ class RawKernel:
     max_threads_per_block = MOST_THREADS
     max_dynamic_shared_size_bytes = ATTRIBUTES["MaxSharedMemoryPerBlock"]
 
-    def __init__(self, code, name, options, enable_cooperative_groups):
-        self.name, self._library = name, _build(code, (*options, f"-D__CUDA_ARCH__={ARCHITECTURE}"))
-        self._cooperative = enable_cooperative_groups
+    def __init__(self, code, name, options):
+        self.name, self._library = name, _build(code, options)
 
     def __call__(self, grid, block, args, *, shared_mem):
         [jobs], [threads] = args, block
@@ -170,9 +168,8 @@ class RawKernel:
         assert threads in range(32, MOST_THREADS + 1, 32)
         assert shared_mem <= self.max_dynamic_shared_size_bytes
         assert self.max_dynamic_shared_size_bytes <= ATTRIBUTES["MaxSharedMemoryPerBlockOptin"]
-        assert not self._cooperative or np.prod(grid) <= ATTRIBUTES["MultiProcessorCount"]
         launches.append((self.name, grid, shared_mem))
         kernel, pointer = getattr(self._library, self.name), ctypes.c_void_p(jobs.data.ptr)
         sizes = *(*grid, 1)[:2], threads, shared_mem
-        status = self._library.launch(kernel, pointer, *sizes, self._cooperative)
+        status = self._library.launch(kernel, pointer, *sizes)
         assert status == 0, ["", "deadlock", "overrun of shared memory"][status]

@@ -35,7 +35,7 @@ def on(device, learner):
 
 
 @pytest.fixture(params=["emulated", pytest.param("real", marks=pytest.mark.gpu)])
-def to_card(request):
+def to_gpu(request):
     """Makes the device "cuda" work, and puts an array there as another library would."""
     if request.param == "emulated":
         return request.getfixturevalue("emulated").ndarray
@@ -45,7 +45,7 @@ def to_card(request):
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
-@pytest.mark.parametrize("file", ["patches.cu", "search.cu", "som.cu", "dynamic.cu"])
+@pytest.mark.parametrize("file", ["patches.cu", "som.cu", "dynamic.cu"])
 def test_nvrtc_compiles_every_kernel(file, architecture):
     nvrtc = pytest.importorskip("cuda.bindings.nvrtc", reason="NVRTC comes with torch's CUDA build")
     from_cupy = "-ftz=true", "--device-as-default-execution-space", f"-arch={architecture}"
@@ -60,28 +60,28 @@ def test_nvrtc_compiles_every_kernel(file, architecture):
 
 @pytest.mark.parametrize("form", [lambda x: x, lambda x: x / 255, lambda x: x / 255 + 500])
 @pytest.mark.parametrize("learner", LEARNERS[1::3])
-def test_strided_arrays_on_the_card_equal_host_arrays(to_card, learner, form, monkeypatch):
+def test_strided_arrays_on_the_card_equal_host_arrays(to_gpu, learner, form, monkeypatch):
     monkeypatch.setattr(patches, "_BLOCK_ENTRIES", 2000)
     images, tasks = form(IMAGES), LABELS % 2
-    strided = to_card(np.repeat(images, 2, axis=3))[..., ::2]
+    strided = to_gpu(np.repeat(images, 2, axis=3))[..., ::2]
     model = PMIClassifier(on("cuda", learner))
     expected = model.fit(images, LABELS, tasks).pmi(images, tasks)
-    model.fit(strided, to_card(LABELS), to_card(tasks))
-    assert_array_equal(model.pmi(strided, to_card(tasks)), expected)
+    model.fit(strided, to_gpu(LABELS), to_gpu(tasks))
+    assert_array_equal(model.pmi(strided, to_gpu(tasks)), expected)
 
 
-def test_bad_arrays_on_the_card_are_named(to_card):
+def test_bad_arrays_on_the_card_are_named(to_gpu):
     with pytest.raises(ValueError, match="NaN"):
-        SOM(device="cuda").partial_fit(to_card(np.float32([[1, np.nan]])))
+        SOM(device="cuda").partial_fit(to_gpu(np.float32([[1, np.nan]])))
     with pytest.raises(ValueError, match="Expected 2D array"):
-        SOM(device="cuda").partial_fit(to_card(np.float32([1, 2])))
+        SOM(device="cuda").partial_fit(to_gpu(np.float32([1, 2])))
 
 
 @pytest.mark.parametrize("route", [("cuda", "cpu"), ("cpu", "cuda")])
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_a_model_moves_between_devices_in_mid_stream(to_card, learner, route):
+def test_a_model_moves_between_devices_in_mid_stream(to_gpu, learner, route):
     expected = on("cpu", learner).partial_fit(IMAGES)
-    model = on(route[0], learner).partial_fit(to_card(IMAGES[:45]))
+    model = on(route[0], learner).partial_fit(to_gpu(IMAGES[:45]))
     for moved in (pickle.loads(pickle.dumps(model)), model):
         moved.set_params(device=route[1]).partial_fit(IMAGES[45:])
         assert_allclose(moved.weights_, expected.weights_, atol=1e-5)
@@ -107,8 +107,15 @@ def test_auto_passes_over_a_card_on_which_nothing_compiles(emulated, monkeypatch
 
 def test_all_maps_take_one_launch_and_samples_are_read_in_place(emulated):
     on("cuda", LEARNERS[1]).partial_fit(emulated.ndarray(IMAGES))
-    assert [launch[:2] for launch in emulated.launches[1:]] == [("train_maps", (1, 4))]
+    assert [launch[:2] for launch in emulated.launches[1:]] == [("present", (4, 1))]
     assert not {IMAGES.shape, (90, 60)} & set(emulated.uploads)
+
+
+def test_a_map_goes_into_shared_memory_only_if_the_card_has_room(emulated):
+    for side in (8, 9):
+        SOM(map_shape=side, device="cuda").partial_fit(IMAGES)
+    shared = [size for name, _, size in emulated.launches if name == "present"]
+    assert shared == [runtime.REDUCTION_BYTES + 64 * 60 * 4, runtime.REDUCTION_BYTES]
 
 
 def test_an_array_on_another_card_is_refused(emulated):
@@ -116,12 +123,12 @@ def test_an_array_on_another_card_is_refused(emulated):
         SOM(device="cuda").partial_fit(emulated.ndarray(IMAGES, gpu=1))
 
 
-def test_networks_trained_together_equal_those_trained_alone(to_card):
+def test_networks_trained_together_equal_those_trained_alone(to_gpu):
     learners = [*LEARNERS[3:], clone(LEARNERS[3]).set_params(n_units=3, window=60)]
     together = [on("cuda", learner) for learner in learners]
     with training_together("cuda"):
         for model in together:
-            model.partial_fit(IMAGES[:50]).partial_fit(to_card(IMAGES[50:]))
+            model.partial_fit(IMAGES[:50]).partial_fit(to_gpu(IMAGES[50:]))
     for model, learner in zip(together, learners, strict=True):
         assert_array_equal(model.weights_, on("cuda", learner).partial_fit(IMAGES).weights_)
 
@@ -138,10 +145,10 @@ def sweep(device, gains=(0.01, 0.02, 0.03)):
 
 
 def test_a_sweep_shares_a_launch_and_records_the_device_that_ran(emulated):
-    on_card, on_host = sweep("auto"), sweep("cpu")
-    assert [run.device for run, _ in on_card] == ["cuda", "cuda", "cuda", "cpu"]
-    assert [grid for name, grid, _ in emulated.launches if name == "train_networks"][-1] == (1, 3)
-    for (_, found), (_, expected) in zip(on_card, on_host, strict=True):
+    on_gpu, on_host = sweep("auto"), sweep("cpu")
+    assert [run.device for run, _ in on_gpu] == ["cuda", "cuda", "cuda", "cpu"]
+    assert [grid for name, grid, _ in emulated.launches if name == "train"][-1] == (3,)
+    for (_, found), (_, expected) in zip(on_gpu, on_host, strict=True):
         assert found.scores == pytest.approx(expected.scores, rel=1e-4)
 
 
@@ -154,21 +161,21 @@ def test_a_run_of_a_sweep_fails_alone(emulated, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "right", "wrong"),
+    ("right", "wrong"),
     [
-        ("argmax.cuh", "= candidate;\n    __syncthreads();", "= candidate;"),
-        ("argmax.cuh", "team.block_reductions++ % 2 * WARP", "0"),
-        ("argmax.cuh", "while (other % TAGS != tag) other = __ldcv(buffer + block);", ""),
-        ("unit.cuh", "        });\n    }\n    __syncwarp();", "        });\n    }"),
+        ("= candidate;\n    __syncthreads();", "= candidate;"),
+        ("round++ % 2 * WARP", "0"),
+        ("step, lane, WARP);\n    __syncwarp();", "step, lane, WARP);"),
     ],
-    ids=["no block barrier", "one buffer", "no wait for the team", "no warp barrier"],
+    ids=["no block barrier", "one buffer", "no warp barrier"],
 )
-def test_the_emulator_catches_a_planted_race(emulated, monkeypatch, tmp_path, name, right, wrong):
-    plant(monkeypatch, tmp_path, name, right, wrong)
-    learner = clone(LEARNERS[1]).set_params(radius=0, map_shape=(8, 16))
-    expected = on("cpu", learner).partial_fit(IMAGES).weights_
-    with pytest.raises(AssertionError, match=r"deadlock|Not equal"):
-        assert_allclose(on("cuda", learner).partial_fit(IMAGES).weights_, expected, atol=1e-5)
+def test_the_emulator_catches_a_planted_race(emulated, monkeypatch, tmp_path, right, wrong):
+    plant(monkeypatch, tmp_path, "codebook.cuh", right, wrong)
+    learner = clone(LEARNERS[1]).set_params(radius=0)
+    found, expected = (
+        on(device, learner).partial_fit(IMAGES).weights_ for device in ("cuda", "cpu")
+    )
+    assert not np.allclose(found, expected, atol=1e-5)
 
 
 def plant(monkeypatch, folder, name, right, wrong):
@@ -182,7 +189,7 @@ def test_a_sound_card_passes_its_self_test_which_runs_every_kernel_once(emulated
     monkeypatch.setattr(self_test, "first_difference", first_difference)
     assert devices.resolve_device("auto") == "cuda"
     launched = [name for name, *_ in emulated.launches]
-    assert set(launched) == {"list_patches", "train_maps", "train_networks", "search"}
+    assert set(launched) == {"list_patches", "present", "train", "search"}
     assert devices.resolve_device("cuda") == "cuda"
     assert len(emulated.launches) == len(launched)
 
@@ -191,8 +198,8 @@ def test_a_sound_card_passes_its_self_test_which_runs_every_kernel_once(emulated
     ("name", "right", "wrong", "where"),
     [
         ("patches.cu", "/ 255.0f", "/ 256.0f", "cosine maps"),
-        ("argmax.cuh", "= candidate;\n    __syncthreads();", "= candidate;", "cosine maps"),
-        ("gas.cuh", "gas.errors[worst] *= gas.split_factor;", "", "a gas"),
+        ("codebook.cuh", "= candidate;\n    __syncthreads();", "= candidate;", "cosine maps"),
+        ("dynamic.cu", "gas.errors[worst] *= gas.split_factor;", "", "a gas"),
     ],
 )
 def test_a_card_that_differs_is_passed_over_or_refused(
@@ -230,5 +237,5 @@ def test_a_sweep_holds_a_bounded_piece_of_its_stream_on_the_card(emulated, monke
     monkeypatch.setattr(clustering, "_MAX_GPU_VALUES", 3 * 65 * 500)
     pieces = sweep("cuda")
     assert [end.scores for _, end in pieces] == [end.scores for _, end in whole]
-    trained = [grid for name, grid, _ in emulated.launches if name == "train_networks"]
-    assert trained[-5:] == [(1, 3)] * 5  # One launch before, and now 1,797 samples in four.
+    trained = [grid for name, grid, _ in emulated.launches if name == "train"]
+    assert trained[-5:] == [(3,)] * 5  # One launch before, and now 1,797 samples in four.

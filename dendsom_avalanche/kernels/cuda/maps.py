@@ -1,4 +1,4 @@
-"""The GPU's maps: all of a learner's train at once."""
+"""The GPU's maps: all of a learner's in one launch."""
 
 from copy import copy
 from typing import Any
@@ -8,11 +8,8 @@ import numpy as np
 from dendsom_avalanche.kernels.cpu import maps as cpu
 from dendsom_avalanche.kernels.cuda import patches, runtime
 from dendsom_avalanche.kernels.cuda.codebook import DeviceCodebook
-from dendsom_avalanche.kernels.cuda.partition import Partition, partition
 from dendsom_avalanche.kernels.devices import cupy
 from dendsom_avalanche.kernels.interface import Samples
-
-_KERNEL = "som.cu", "train_maps"
 
 
 class Maps:
@@ -20,12 +17,8 @@ class Maps:
 
     device = "cuda"
 
-    def __init__(self, maps: cpu.Maps, plan: Partition | None = None) -> None:
-        layout, max_threads = maps.layout, runtime.max_threads(*_KERNEL)
-        self._partition = plan or partition(
-            layout.maps, layout.units, layout.fields.inputs, max_threads
-        )
-        self._on_cpu, self._books = maps, DeviceCodebook(maps.books, layout.cosine)
+    def __init__(self, maps: cpu.Maps) -> None:
+        self._on_cpu, self._books = maps, DeviceCodebook(maps.books, maps.layout.cosine)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copy, (self.to_cpu(),)  # So that it loads where there is no GPU.
@@ -43,19 +36,24 @@ class Maps:
     def train(
         self, samples: Samples, learning_rates: np.ndarray, radii: np.ndarray, threads: int
     ) -> np.ndarray:
-        xp, layout, plan, results = cupy(), self._on_cpu.layout, self._partition, []
-        schedule = [xp.asarray(values, np.float64) for values in (learning_rates, radii)]
-        for rows, lists in patches.blocks(samples, layout.fields):
-            count = rows.stop - rows.start
-            results.append(xp.empty((layout.fields.count, count), np.int32))
-            inputs = *plan.workspace(layout.maps), *lists, *(values[rows] for values in schedule)
-            sizes = count, layout.fields.count, layout.maps, *layout.map_shape
-            for maps in plan.launches(layout.maps):
-                job = *self._books.members, *inputs, results[-1], *sizes, maps.start
-                plan.launch(_KERNEL, [job], len(maps))
-        # Fetching waits for the kernels, so the caller may then reuse the samples on any stream.
-        return runtime.download_joined(results).T
+        return self._present(
+            samples, [cupy().asarray(v, np.float64) for v in (learning_rates, radii)]
+        )
 
     def search(self, samples: Samples, threads: int) -> np.ndarray:
-        [winners] = self._books.search(samples, self._on_cpu.layout.fields)
-        return winners.T
+        return self._present(samples, None)
+
+    def _present(self, samples: Samples, schedule: list[Any] | None) -> np.ndarray:
+        layout, books, results = self._on_cpu.layout, self._books, []
+        threads = min(books.padded_units, runtime.max_threads("som.cu", "present"))
+        for rows, lists in patches.blocks(samples, layout.fields):
+            count = rows.stop - rows.start
+            winners = cupy().empty((layout.fields.count, count), np.int32)
+            steps = [values[rows] for values in schedule] if schedule else [None, None]
+            sizes = count, layout.fields.count, *layout.map_shape
+            grid = layout.maps, 1 if schedule else books.search_blocks(count)
+            job = *books.members, *lists, *steps, winners, *sizes
+            runtime.launch("som.cu", "present", [job], grid, threads, books.shared_bytes)
+            results.append(winners)
+        # Fetching waits for the kernels, so the caller may then reuse the samples on any stream.
+        return np.concatenate([winners.get() for winners in results], axis=1).T

@@ -13,25 +13,20 @@ import numpy as np
 from dendsom_avalanche.kernels.cpu import network as cpu
 from dendsom_avalanche.kernels.cuda import patches, runtime
 from dendsom_avalanche.kernels.cuda.codebook import DeviceCodebook
-from dendsom_avalanche.kernels.cuda.partition import Partition, partition
 from dendsom_avalanche.kernels.devices import cupy, is_on_gpu
 from dendsom_avalanche.kernels.interface import Fields, Law, Matches, Samples, Steps
-
-_KERNEL = "dynamic.cu", "train_networks"
 
 
 class _PendingBlock(NamedTuple):
     """A block of samples that one network is to learn."""
 
-    partition: Partition
+    books: DeviceCodebook
     job: tuple[Any, ...]
     on_gpu: Steps
     on_host: Steps
 
 
-_postponed: ContextVar[dict[Any, list[_PendingBlock]] | None] = ContextVar(
-    "postponed", default=None
-)
+_postponed = ContextVar[dict[Any, list[_PendingBlock]] | None]("postponed", default=None)
 
 
 @contextmanager
@@ -47,18 +42,18 @@ def training_together() -> Iterator[None]:
     finally:
         _postponed.reset(token)
     for turn in zip_longest(*blocks.values()):  # A network's own blocks stay in order.
-        _launch_together([block for block in turn if block])
+        _launch_together([pending for pending in turn if pending])
 
 
 def _launch_together(blocks: list[_PendingBlock]) -> None:
-    jobs = defaultdict(list)
-    for block in blocks:
-        jobs[block.partition].append(block.job)
-    for plan, same_plan in jobs.items():
-        for networks in plan.launches(len(same_plan)):
-            plan.launch(_KERNEL, same_plan[networks.start : networks.stop], len(networks))
-    for block in blocks:
-        for target, source in zip(block.on_host, runtime.download(block.on_gpu), strict=True):
+    max_threads = runtime.max_threads("dynamic.cu", "train")
+    by_block = defaultdict(list)  # The kernels need every thread to own a unit.
+    for books, job, *_ in blocks:
+        by_block[min(books.padded_units, max_threads), books.shared_bytes].append(job)
+    for block, jobs in by_block.items():
+        runtime.launch("dynamic.cu", "train", jobs, (len(jobs),), *block)
+    for pending in blocks:
+        for target, source in zip(pending.on_host, runtime.download(pending.on_gpu), strict=True):
             target[:] = source
 
 
@@ -67,10 +62,8 @@ class Network:
 
     device = "cuda"
 
-    def __init__(self, network: cpu.Network, plan: Partition | None = None) -> None:
+    def __init__(self, network: cpu.Network) -> None:
         self._on_cpu, self._fields = network, Fields.whole(network.layout.inputs)
-        units, max_threads = network.layout.units, runtime.max_threads(*_KERNEL)
-        self._partition = plan or partition(1, units, network.layout.inputs, max_threads)
         self._books = DeviceCodebook(network.books, cosine=False)
         self._windows = runtime.upload(network.windows)
         self._gas = network.gas and runtime.upload(network.gas)
@@ -102,7 +95,6 @@ class Network:
             *self._windows,
             *self._on_cpu.windows.latest.shape,
             *(self._gas or [None] * 4),
-            layout.units,
             *(layout.growth or cpu.NO_GROWTH),
         )
         for rows, lists in patches.blocks(samples, self._fields):
@@ -111,17 +103,24 @@ class Network:
             schedule = [xp.asarray(values[rows], np.float64) for values in (law.gains, law.widths)]
             limits = law.power, float(law.least), float(law.most)
             sizes = rows.stop - rows.start, *layout.map_shape
-            codebook = *self._books.members, *self._partition.workspace(1)
-            job = *codebook, *lists, *state, *schedule, *limits, *on_gpu, *sizes
-            block = _PendingBlock(self._partition, job, on_gpu, on_host)
+            job = *self._books.members, *lists, *state, *schedule, *limits, *on_gpu, *sizes
+            pending = _PendingBlock(self._books, job, on_gpu, on_host)
             if postponed is None:
-                _launch_together([block])
+                _launch_together([pending])
             else:
-                postponed[self].append(block)
+                postponed[self].append(pending)
         if postponed is not None and is_on_gpu(samples):  # The caller may now reuse them.
             xp.cuda.get_current_stream().synchronize()
         return steps
 
     def search(self, samples: Samples, threads: int) -> Matches:
-        [winners], [runners_up], [distances] = self._books.search(samples, self._fields, True)
-        return Matches(winners, runners_up, distances.astype(float))
+        xp, books, matches = cupy(), self._books, Matches.empty(samples.shape[0])
+        threads = min(books.padded_units, runtime.max_threads("dynamic.cu", "search"))
+        for rows, lists in patches.blocks(samples, self._fields):
+            count = rows.stop - rows.start
+            on_gpu = [xp.empty(count, dtype) for dtype in (np.int32, np.int32, np.float32)]
+            job, grid = (*books.members, *lists, *on_gpu, count), (books.search_blocks(count),)
+            runtime.launch("dynamic.cu", "search", [job], grid, threads, books.shared_bytes)
+            for target, source in zip(matches, on_gpu, strict=True):
+                target[rows] = source.get()
+        return matches

@@ -1,7 +1,6 @@
 """Compiles the .cu files and launches their kernels, within the limits of the current GPU."""
 
 import hashlib
-import math
 import struct
 from collections.abc import Sequence
 from functools import cache
@@ -14,9 +13,9 @@ from dendsom_avalanche.kernels.cpu import codebook, gas, neighbourhood
 from dendsom_avalanche.kernels.devices import check_current_gpu, cupy
 
 SOURCES = files(__package__)
-WARP = 32
+REDUCTION_BYTES = 2 * 32 * 8
+"""The shared memory in which a block's warps exchange their candidates."""
 
-_THREADS = 512  # Of a block whose warps work alone.
 _LIMITS = {
     "MIN_DECAY": codebook.MIN_DECAY,
     "LONGEST_VECTOR": codebook.LONGEST_VECTOR,
@@ -24,22 +23,14 @@ _LIMITS = {
     "NEGLIGIBLE": neighbourhood.NEGLIGIBLE,
     "MIN_RADIUS": neighbourhood.MIN_RADIUS,
     "MIN_ERROR": gas.MIN_ERROR,
-    "PREFETCH": 1,
 }
 
 
 def compiler_options() -> tuple[str, ...]:
     # CuPy's cache does not look into included files, but it does look at the options.
-    names = sorted(file.name for file in SOURCES.iterdir() if file.name.endswith(".cuh"))
-    header = hashlib.sha256(b"".join((SOURCES / name).read_bytes() for name in names))
+    header = hashlib.sha256((SOURCES / "codebook.cuh").read_bytes()).hexdigest()[:12]
     defines = [f"-D{name}={value!r}" for name, value in _LIMITS.items()]
-    return (
-        "--std=c++17",
-        "--fmad=false",
-        f"-I{SOURCES}",
-        f"-DHEADER_{header.hexdigest()[:12]}",
-        *defines,
-    )
+    return "--std=c++17", "--fmad=false", f"-I{SOURCES}", f"-DHEADER_{header}", *defines
 
 
 def device_limit(name: str) -> int:
@@ -51,25 +42,20 @@ def _device_limits(device: int) -> dict[str, int]:
     return cupy().cuda.Device(device).attributes
 
 
-def multiprocessors() -> int:
-    return device_limit("MultiProcessorCount")
-
-
 def shared_memory_limit() -> int:
     return max(map(device_limit, ["MaxSharedMemoryPerBlock", "MaxSharedMemoryPerBlockOptin"]))
 
 
 @cache
-def _kernel(file: str, name: str, device: int, cooperative: bool) -> Any:
-    code, options = (SOURCES / file).read_text(), compiler_options()
-    kernel = cupy().RawKernel(code, name, options=options, enable_cooperative_groups=cooperative)
+def _kernel(file: str, name: str, device: int) -> Any:
+    kernel = cupy().RawKernel((SOURCES / file).read_text(), name, options=compiler_options())
     kernel.max_dynamic_shared_size_bytes = shared_memory_limit()
     return kernel
 
 
 def max_threads(file: str, name: str) -> int:
     """The largest block of whole warps that has enough registers for a kernel."""
-    return _kernel(file, name, cupy().cuda.Device().id, False).max_threads_per_block // WARP * WARP
+    return _kernel(file, name, cupy().cuda.Device().id).max_threads_per_block // 32 * 32
 
 
 def launch(
@@ -79,19 +65,12 @@ def launch(
     grid: tuple[int, ...],
     threads: int,
     shared_bytes: int = 0,
-    cooperative: bool = False,
 ) -> None:
     """Queue a kernel on CuPy's current stream. A job lists the members of the kernel's struct."""
     device = cupy().cuda.Device().id
     table = b"".join(_member(value) for job in jobs for value in job)
     arguments = (cupy().asarray(np.frombuffer(table, np.uint8)),)
-    _kernel(file, name, device, cooperative)(grid, (threads,), arguments, shared_mem=shared_bytes)
-
-
-def launch_warps(file: str, name: str, job: Sequence[Any], warps: int) -> None:
-    """Queue a kernel whose warps each work alone."""
-    threads = min(_THREADS, max_threads(file, name))
-    launch(file, name, [job], (math.ceil(warps * WARP / threads),), threads)
+    _kernel(file, name, device)(grid, (threads,), arguments, shared_mem=shared_bytes)
 
 
 def _member(value: Any) -> bytes:
@@ -112,8 +91,3 @@ def upload[State: tuple[Any, ...]](state: State) -> State:
 def download[State: tuple[Any, ...]](state: State) -> State:
     """The reverse. It waits for all that was queued."""
     return type(state)(*(array.get() for array in state))
-
-
-def download_joined(blocks: Sequence[Any]) -> np.ndarray:
-    """Arrays of shape (fields, samples) as one, on the host. It waits for all that was queued."""
-    return (cupy().concatenate(blocks, axis=1) if len(blocks) > 1 else blocks[0]).get()

@@ -8,7 +8,6 @@ import numpy as np
 from dendsom_avalanche.kernels.cpu import maps as cpu_maps
 from dendsom_avalanche.kernels.cpu import network as cpu_network
 from dendsom_avalanche.kernels.cuda import maps, network
-from dendsom_avalanche.kernels.cuda.partition import Partition
 from dendsom_avalanche.kernels.interface import Fields, Growth, Law, Layout, NetworkLayout
 
 _SAMPLES = 48
@@ -19,15 +18,10 @@ _ROUNDING = 1e-4
 
 def first_difference() -> str | None:
     """What the GPU computes differently, if anything."""
-    for (name, expected), (_, results) in zip(_results(False), _results(True), strict=True):
-        if not np.allclose(results, expected, rtol=0, atol=_ROUNDING, equal_nan=True):
+    for (name, expected), (_, result) in zip(_results(False), _results(True), strict=True):
+        if not np.allclose(result, expected, rtol=0, atol=_ROUNDING, equal_nan=True):
             return name
     return None
-
-
-def _team(inputs: int) -> Partition:
-    """Several blocks, as a larger map would get."""
-    return Partition(lanes=2, block_units=16, team=3, inputs=inputs)
 
 
 def _results(on_gpu: bool) -> Iterator[tuple[str, np.ndarray]]:
@@ -44,9 +38,7 @@ def _results(on_gpu: bool) -> Iterator[tuple[str, np.ndarray]]:
     ):
         weights = random.random((layout.maps, layout.units, fields.inputs), np.float32)
         model = cpu_maps.Maps(weights, layout)
-        model = (
-            maps.Maps(model, _team(fields.inputs) if layout.shared else None) if on_gpu else model
-        )
+        model = maps.Maps(model) if on_gpu else model
         yield f"the winners of {name}", model.train(samples, 0.2 * ones, ones, 1)
         yield f"the weights of {name}", model.weights()
         yield f"the search of {name}", model.search(samples, 1)
@@ -57,9 +49,7 @@ def _results(on_gpu: bool) -> Iterator[tuple[str, np.ndarray]]:
         if growth:
             weights[2:] = np.nan
         model = cpu_network.Network(weights, wiring)
-        model = (
-            network.Network(model, _team(wiring.inputs) if growth else None) if on_gpu else model
-        )
+        model = network.Network(model) if on_gpu else model
         law = Law(0.05 * ones, 0 * ones if growth else 5 * ones, power=1, least=0, most=1)
         yield f"the steps of {name}", np.stack(model.train(floats, law))
         yield f"the weights of {name}", model.weights()

@@ -1,35 +1,32 @@
-// The self-organising map's loop. Launched by maps.py, with a team for each map along y.
-#include "unit.cuh"
+// The self-organising map's loop, with a thread block for each map. Launched by maps.py.
+#include "codebook.cuh"
 
 struct Job {
     Codebook books;
-    Workspace space;
     Lists patches;
-    const double* rates;
+    const double* rates;  // Null in a search, where blockIdx.y shares the samples out.
     const double* radii;
     int* winners;  // (fields, samples)
-    Int samples, fields, maps, rows, columns, first_map;
+    Int samples, fields, rows, columns;
 };
 
-extern "C" __global__ void train_maps(const Job* __restrict__ jobs) {
+extern "C" __global__ void present(const Job* jobs) {
     const Job job = jobs[0];
-    const int map = job.first_map + blockIdx.y;
-    const Codebook book = select_map(job.books, map);
-    with_unit(book, job.space, map, [&](Unit& unit, Team& team) INLINED {
-        load_unit(unit, book);
-        PatchReader patches(job.patches, map, job.maps, job.samples * job.fields);
-        for (int sample = 0; sample < int(job.samples); ++sample) {
-            const double rate = job.rates[sample], radius = job.radii[sample];
-            // There is one map for each field, or one for them all.
-            for (int field = map; field < int(job.fields); field += job.maps) {
-                const Patch patch = patches.read();
-                const Match match = find_winner(unit, patch, team);
-                const float own_rate =
-                    neighbourhood_rate(unit.index, match.winner, rate, radius, job.rows, job.columns);
-                pull(unit, patch, match.energy, own_rate);
-                if (is_first_thread()) job.winners[field * job.samples + sample] = match.winner;
+    const Codebook stored = select_map(job.books, blockIdx.x), book = load_map(stored);
+    const bool training = job.rates != nullptr;
+    unsigned round = 0;
+    for (Int sample = blockIdx.y; sample < job.samples; sample += gridDim.y) {
+        // There is one map for each field, or one for them all.
+        for (Int field = blockIdx.x; field < job.fields; field += gridDim.x) {
+            const Patch patch = cut_patch(job.patches, sample * job.fields + field);
+            const Match match = find_winner(book, patch, training, round);
+            if (threadIdx.x == 0) job.winners[field * job.samples + sample] = match.winner;
+            if (training) {
+                pull_neighbourhood(
+                    book, patch, match, job.rates[sample], job.radii[sample], job.rows, job.columns
+                );
             }
         }
-        store_unit(unit, book);
-    });
+    }
+    if (training) copy_vectors(book, stored);
 }
