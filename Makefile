@@ -25,7 +25,7 @@ speed: .venv/.installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 gpu: .venv/.installed
-	$(BIN)/pip install --editable ".[cuda13]"
+	$(BIN)/pip install --editable ".[cuda13,speed]"
 	$(BIN)/python -c "from dendsom_avalanche.kernels import resolve_device; resolve_device('cuda')"
 	$(BIN)/pytest -m gpu
 	$(BIN)/python -m benchmarks.speed gpu $(ARGS)
