@@ -9,6 +9,8 @@ run rivals --method randumb
 run rivals --method pec --dataset mnist --dataset fashion-mnist
 run permuted --method randumb --set features=4000
 run rotated --method randumb --set features=4000
+run papers --method dgr --method dgr-distill --scenario class
+run papers-shuffled --method lwf --scenario domain
 for suite in split-mnist permuted rotated split-fashion split-cifar split-cifar-slow pec-cifar papers papers-shuffled; do
     run $suite
 done

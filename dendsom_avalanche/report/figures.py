@@ -37,6 +37,8 @@ def draw_table(table: Table) -> Figure:
     handles = [Line2D([], [], c=c, marker="o", ls="", label=kind) for kind, c in _COLOURS.items()]
     title = "by rank in the table" if any(row.rank for row in rows) else None
     time.legend(handles=handles, title=title, loc="upper center", **_legend_below(3))
+    _extend_to_ticks(stream)
+    _extend_to_ticks(state)
     for ax in (stream, state, time):
         ax.grid(color="0.92")
         ax.set_axisbelow(True)
@@ -51,6 +53,15 @@ def _set_log_error_scale(ax: Axes) -> None:
     functions = lambda a: -np.log(np.maximum(101 - a, 0.01)), lambda h: 101 - np.exp(-h)
     ax.set_yscale("function", functions=functions)
     ax.yaxis.set_major_locator(FixedLocator(_ACCURACY_TICKS))
+
+
+def _extend_to_ticks(ax: Axes) -> None:
+    """Show a tick on each side of the accuracies, which may all lie between two ticks."""
+    low, high = ax.dataLim.intervaly.round(6)
+    below = max((tick for tick in _ACCURACY_TICKS if tick < low), default=0)
+    above = min((tick for tick in _ACCURACY_TICKS if tick > high), default=100)
+    ax.update_datalim([(0, below), (0, above)], updatex=False)
+    ax.autoscale_view()
 
 
 def _draw_curves(ax: Axes, rows: list[Row]) -> None:

@@ -111,6 +111,15 @@ def test_named_datasets_lead_and_a_table_that_ranks_few_is_linked_but_not_in_the
     assert "\n## \\[b\\], Class-IL (p)\n" in text
 
 
+@pytest.mark.parametrize("accuracies", [[25, 33], [99.7], [0], [100], [60]])
+def test_an_accuracy_axis_shows_two_ticks_however_close_the_scores(accuracies):
+    [table] = make_tables([record(f"m{accuracy}", accuracy) for accuracy in accuracies])
+    for panel in draw_table(table).axes:
+        low, high = panel.get_ylim()
+        assert sum(low <= tick <= high for tick in panel.get_yticks()) >= 2
+        assert high < 101
+
+
 def test_the_names_of_points_in_one_place_do_not_hide_each_other():
     [table] = make_tables([record(f"method {n}") for n in range(4)], only_tuned=True)
     figure = draw_table(table)
