@@ -33,7 +33,9 @@ def test_a_sweep_becomes_a_page_without_torch(dendsom, dendsom_process):
     assert "would be lost" in dendsom("study results", status=2).stderr
 
 
-def test_the_published_page_is_what_its_summary_gives(dendsom):
+def test_the_published_page_is_what_its_summary_gives(dendsom, monkeypatch):
+    # Only the text is compared, and the figures take half of the time.
+    monkeypatch.setattr("dendsom_avalanche.report.study.page.draw_curves", lambda *_: None)
     dendsom(f"study {PUBLISHED / 'summary.csv.gz'}")
     assert (dendsom.folder / "study/README.md").read_text() == (PUBLISHED / "README.md").read_text()
 
