@@ -7,7 +7,7 @@ run: .venv/.installed
 	$(BIN)/dendsom run $(ARGS)
 
 test: .venv/.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -83,7 +83,8 @@ def baselines(leaderboard: Findings) -> Cells:
         rows = leaderboard.rows(dataset=dataset, protocol="split", scenario=scenario, steps=steps)
         rows = sorted(rows, key=lambda row: row.recency, reverse=True)
         found = [_accuracy(row) for row in rows if row.entry.method == method]
-        return "" if math.isnan(reported) else f"{found[0] if found else 'not run'} ({reported:.2f})"
+        ours = found[0] if found else "not run"
+        return "" if math.isnan(reported) else f"{ours} ({reported:.2f})"
 
     return [["Method", *(_benchmark(*column[:2]) for column in columns)]] + [
         [method, *(cell(method, x, *column) for x, column in zip(reported, columns, strict=True))]
