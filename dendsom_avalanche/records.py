@@ -1,7 +1,7 @@
 """The records that runs write. docs/records.md describes the format."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +13,8 @@ SCORING = 2
 MAX_PASSES = 2.1
 """The most passes allowed in a one-pass budget: a second one, as for EWC's Fisher information, and
 the few samples that balanced loaders repeat."""
+ONE_PASS = "one pass"
+"""The trait of a method that makes one pass under a larger budget."""
 
 
 class _Frozen(BaseModel):
@@ -29,7 +31,11 @@ class Setting(_Frozen):
     protocol: str
     options: dict[str, Any]
     steps: int | None = None
-    """The budget: the number of steps per task, or None for one pass."""
+    """The budget, if it is a number of steps per task."""
+    epochs: int | None = None
+    """The budget, if it is several epochs per task. With neither, it is one pass."""
+    test_every: int | None = None
+    """The training samples between tests during a task, if there are such tests."""
     scoring: int = 1
     """See `SCORING`. Version 1 weighted tasks equally and did not mask plugins' predictions."""
     scaling: str | None = None
@@ -63,6 +69,8 @@ class Entry(_Frozen):
     """The parameters that differ from the method's defaults."""
     tuned_defaults: list[str] = []
     """The parameters whose default values were tuned on this dataset."""
+    shared: list[str] = []
+    """The parameters that its suite set for all gradient methods."""
     bound: bool
     """Whether it is an unranked reference, such as joint training or fine-tuning."""
     traits: list[str] = []
@@ -90,12 +98,26 @@ class Run(_Frozen):
     entry: Entry
     seed: int
     planned_seeds: int
-    """The row is incomplete until all seeds below this have finished."""
+    """How many seeds the suite has. The row is incomplete until all have finished."""
+    seed_list: list[int] = []
+    """The suite's seeds, unless they are those below `planned_seeds`."""
     metrics: list[str]
     device: str
     threads: int
     remarks: list[str] = []
     """How the data was read."""
+
+    @property
+    def seeds(self) -> Sequence[int]:
+        """All the seeds of its suite."""
+        return self.seed_list or range(self.planned_seeds)
+
+    @property
+    def allowed_passes(self) -> int | None:
+        """The passes over a task that its budget allows for training. None under steps."""
+        if ONE_PASS in self.entry.traits:
+            return 1
+        return None if self.setting.steps else self.setting.epochs or 1
 
     @property
     def row_key(self) -> str:
@@ -114,6 +136,8 @@ class Result(_Frozen):
     costs: dict[str, float | None]
     """None is a cost that is not known."""
     accuracy_matrix: list[list[float]] = []
+    anytime_accuracies: list[list[float]] = []
+    """With `test_every`, a row for each test, of the accuracies on the tasks so far."""
     test_sizes: list[int] = []
     """The number of test samples of each task."""
     imbalance: float = 1
@@ -141,7 +165,8 @@ class Record(_Frozen):
     @property
     def is_over_budget(self) -> bool:
         passes = self.result and self.result.costs.get("passes")
-        return not self.run.setting.steps and (passes or 0) > MAX_PASSES
+        allowed = self.run.allowed_passes
+        return allowed is not None and (passes or 0) > allowed - 1 + MAX_PASSES
 
 
 def latest_records(records: Iterable[Record]) -> dict[tuple[str, str, int], Record]:

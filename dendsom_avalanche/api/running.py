@@ -43,7 +43,7 @@ def run_suite(
     Parameters
     ----------
     suite : str or Path, default=None
-        A TOML suite file. Without one, `options` describe the whole suite.
+        A TOML suite file, or the name of a shipped suite. Without one, `options` describe the whole suite.
     parameters : mapping of str to object, default=None
         Method parameters as for `--set`, keyed by "parameter" or "method.parameter".
     out : str or Path, default="results"
@@ -105,7 +105,7 @@ class Sweep:
                     self._collect(outcomes, len(pending))
         tables = make_tables(self._store.records())
         messages.print(f"Wrote {self._store.write('leaderboard.md', to_markdown(tables))}")
-        benchmarks = {run.setting.identity for run in plan.runs if run.seed == 0}
+        benchmarks = {run.setting.identity for run in plan.runs if run.seed == run.seeds[0]}
         return [table for table in tables if table.setting.identity in benchmarks]
 
     def stages(self) -> Iterator[tuple[Plan, list[Run]]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from torch import nn
 
-from dendsom_avalanche.networks import convolutional, perceptron
+from dendsom_avalanche.networks import convolutional, perceptron, resnet18
 from dendsom_avalanche.registry import Network, Problem, hookimpl
 
 HIDDEN = 400
@@ -26,5 +26,17 @@ def dendsom_networks() -> Iterator[Network]:
         name="conv",
         summary="Three convolutions with max pooling, and 400 ReLUs",
         build=_conv,
+        needs_images=True,
+    )
+    yield Network(
+        name="slim-resnet18",
+        summary="ResNet-18 with 20 to 160 channels, as in online benchmarks",
+        build=lambda problem: resnet18(problem.sample_shape[0], width=20),
+        needs_images=True,
+    )
+    yield Network(
+        name="resnet18",
+        summary="ResNet-18 with a 3x3 stem, for small images",
+        build=lambda problem: resnet18(problem.sample_shape[0]),
         needs_images=True,
     )

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
@@ -10,10 +10,14 @@ from dendsom_avalanche.data.split import split
 from dendsom_avalanche.data.transformed import permuted, rotated
 from dendsom_avalanche.registry import Dataset, Parameters, Protocol, Stream, hookimpl
 
+type Seed = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
+
 
 class SplitParameters(Parameters):
     tasks: PositiveInt
-    class_order: Literal["fixed", "shuffled"] | list[int | str] = "fixed"
+    class_order: Literal["fixed", "shuffled"] | Seed | list[int | str] = "fixed"
+    first_task: PositiveInt | None = Field(default=None, exclude_if=lambda classes: not classes)
+    """The classes of the first task, if it is larger than the others."""
 
 
 class BlurryParameters(SplitParameters):

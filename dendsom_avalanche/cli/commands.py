@@ -39,7 +39,9 @@ Plugins = Annotated[list[str] | None, _names("Load a plugin without installing i
 
 @app.command()
 def run(
-    suite: Annotated[Path | None, Argument(help="A TOML suite. Flags override it.")] = None,
+    suite: Annotated[
+        Path | None, Argument(help="A TOML file, or a suite of `dendsom list`. Flags override it.")
+    ] = None,
     dataset: Annotated[list[str] | None, _names("A name, file or folder. Default: digits.")] = None,
     method: Annotated[
         list[str] | None, _names("A name, a .py file, or all. Default: all but those on request.")
@@ -48,16 +50,25 @@ def run(
         list[str] | None,
         _names("task, domain or class (default: all three); to cluster, regular, batch or drift."),
     ] = None,
-    seeds: Annotated[int | None, Option(help="Run seeds 0 to N-1. Default: 1.")] = None,
+    seeds: Annotated[
+        str | None,
+        Option(metavar="N|A,B,...", help="Run seeds 0 to N-1, or a list: 3,7 or [7]. Default: 1."),
+    ] = None,
     protocol: Annotated[
         str | None, Option(help="split (default), permuted, rotated, joint or blurry.")
     ] = None,
     tasks: Annotated[int | None, Option(help="How many tasks there are.")] = None,
+    first_task: Annotated[
+        int | None, Option(help="The classes of a larger first task, which --tasks counts too.")
+    ] = None,
     class_order: Annotated[
-        str | None, Option(help="fixed, shuffled or all labels: cat,dog,ant.")
+        str | None, Option(help="fixed, shuffled, a PyCIL seed (1993) or all labels: cat,dog,ant.")
     ] = None,
     budget: Annotated[
-        str | None, Option(help="one-pass (default), papers, or a number of steps a task.")
+        str | None, Option(help="one-pass (default), papers, steps a task, or epochs: 50-epochs.")
+    ] = None,
+    test_every: Annotated[
+        int | None, Option(metavar="SAMPLES", help="Also test during tasks, for anytime accuracy.")
     ] = None,
     preset: Annotated[str | None, Option(help="Named settings, such as thesis.")] = None,
     assignments: Assignments = None,
@@ -102,8 +113,9 @@ def run(
         "datasets": dataset,
         "methods": method,
         "scenarios": scenario,
-        "seeds": seeds,
+        "seeds": seeds and _list_or_value(seeds),
         "budget": budget and _value(budget),
+        "test_every": test_every,
         "preset": preset,
         "tune": tune,
         "scored_on": scored_on,
@@ -119,7 +131,8 @@ def run(
     protocol_flags = {
         "name": protocol,
         "tasks": tasks,
-        "class_order": class_order and _order(class_order),
+        "first_task": first_task,
+        "class_order": class_order and _list_or_value(class_order),
     }
     resolved = load_suite(suite, flags, protocol_flags)
     wanted = {"jobs": jobs, "threads": threads, "scheduler": scheduler, "timeout": timeout}
@@ -218,7 +231,7 @@ def plot(
 
 @app.command("list")
 def list_plugins(plugin: Plugins = None, strict: Strict = False) -> None:
-    """List the installed methods, clusterers, networks, datasets, protocols and metrics."""
+    """List the installed methods, clusterers, networks, datasets, protocols, metrics and suites."""
     from dendsom_avalanche.api.messages import report_broken_plugins
     from dendsom_avalanche.cli.display import show_registry
     from dendsom_avalanche.registry import PluginFile, installed, plugin_files
@@ -285,7 +298,7 @@ def _assignment(text: str) -> tuple[str, Any]:
     return name.strip(), _value(value.strip())
 
 
-def _order(text: str) -> Any:
+def _list_or_value(text: str) -> Any:
     """A list needs neither brackets nor quotes."""
     if isinstance(value := _value(text), list) or "," not in text:
         return value

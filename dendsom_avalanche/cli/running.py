@@ -55,7 +55,7 @@ def _list_runs(runs: list[Run], pending: list[Run]) -> None:
     to_do = Counter(run.identity[:2] for run in pending)
     benchmarks: dict[str, list[Run]] = {}
     for run in runs:
-        if run.seed == 0:
+        if run.seed == run.seeds[0]:
             benchmarks.setdefault(run.setting.identity, []).append(run)
     for rows in benchmarks.values():
         typer.echo(title(rows[0].setting))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 def as_floats(samples: np.ndarray) -> np.ndarray:
@@ -14,4 +14,4 @@ def to_grey(images: np.ndarray) -> np.ndarray:
     """RGB images of shape (n, 3, H, W) as (n, 1, H, W). Other samples pass unchanged."""
     if images.ndim != 4 or images.shape[1] != 3:
         return images
-    return np.einsum("nchw,c->nhw", as_floats(images), _LUMA)[:, None]
+    return np.einsum("nchw,c->nhw", as_floats(images), LUMA)[:, None]

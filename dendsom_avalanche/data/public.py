@@ -14,8 +14,11 @@ import numpy as np
 
 from dendsom_avalanche.data.dataset import Dataset
 from dendsom_avalanche.data.own import ReadOptions, read_dataset
+from dendsom_avalanche.data.own.folders import read_images
+from dendsom_avalanche.data.own.raw import TRAIN
 from dendsom_avalanche.errors import InputError
 
+CIFAR_SIZES = [50_000, 10_000]
 _IDX_FILES = (
     "train-images-idx3-ubyte",
     "train-labels-idx1-ubyte",
@@ -45,12 +48,41 @@ def load_idx(name: str, data_dir: Path) -> Dataset:
 
 
 def load_cifar(name: str, data_dir: Path) -> Dataset:
-    """torchvision's "CIFAR10" or "CIFAR100", whose pickles it opens only if checksums match."""
-    with _download_errors(name, data_dir):
-        train = _torchvision(name)(data_dir, train=True, download=True)
-        test = _torchvision(name)(data_dir, train=False, download=True)
-    train_x, test_x = (np.ascontiguousarray(s.data.transpose(0, 3, 1, 2)) for s in (train, test))
-    return Dataset(train_x, train.targets, test_x, test.targets)
+    """ "CIFAR10" or "CIFAR100", from folders of images if there are any, or else from the archive.
+
+    Either way the samples are sorted by label and then by their bytes, so that both sources have
+    one fingerprint. torchvision opens the archive's pickles only if their checksums match.
+    """
+    if (folder := data_dir / name.lower()).joinpath("train").is_dir():
+        splits = _read_cifar_folders(folder, classes=int(name.removeprefix("CIFAR")))
+    else:
+        with _download_errors(name, data_dir):
+            files = [_torchvision(name)(data_dir, train, download=True) for train in (True, False)]
+        splits = [(file.data.transpose(0, 3, 1, 2), np.array(file.targets)) for file in files]
+    return Dataset(*_sorted_by_content(*splits[0]), *_sorted_by_content(*splits[1]))
+
+
+def _read_cifar_folders(folder: Path, classes: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """SPLIT/CLASS/ folders. The sorted names of the classes give the official labels."""
+    raw = read_images(folder, ReadOptions())
+    names, numbers = np.unique(raw.labels.values, return_inverse=True)
+    x, y = raw.x, numbers[raw.labels.indices]
+    splits = [(x[rows], y[rows]) for rows in (raw.splits == TRAIN, raw.splits != TRAIN)]
+    found = [len(images) for images, _ in splits], len(names), x.shape[1:]
+    if found != (CIFAR_SIZES, classes, (3, 32, 32)):
+        raise InputError(
+            f"{folder} is not a whole copy of CIFAR-{classes}: it has {found[0][0]:,} training and "
+            f"{found[0][1]:,} test images of {x.shape[3]}x{x.shape[2]} in {len(names)} classes; to "
+            "use it as it is, give its path"
+        )
+    return splits
+
+
+def _sorted_by_content(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.ascontiguousarray(x).reshape(len(x), -1)
+    order = np.argsort(rows.view(f"V{rows.shape[1]}").ravel())
+    order = order[np.argsort(y[order], kind="stable")]
+    return rows[order].reshape(x.shape), y[order]
 
 
 def load_cifar_jpeg(data_dir: Path) -> Dataset:

@@ -15,18 +15,19 @@ def split(
     random: np.random.Generator,
     *,
     tasks: int,
-    class_order: str | Sequence[object] = "fixed",
+    class_order: str | int | Sequence[object] = "fixed",
+    first_task: int | None = None,
 ) -> Stream:
     """Divide the classes among tasks. If they do not divide evenly, the first tasks get one more.
 
     In the "task" and "class" scenarios the target is the class, and only "task" gives task labels.
     In "domain" the target is the class's position within its task.
-    `class_order` is "fixed" (sorted), "shuffled", or a list of all the dataset's labels.
+    `class_order` is "fixed" (sorted), "shuffled", a seed as PyCIL takes it, or a list of all the
+    dataset's labels. With `first_task`, the first task has that many classes, and the other tasks
+    divide the rest.
     """
-    if not 1 <= tasks <= len(dataset.classes):
-        raise InputError(f"cannot split {len(dataset.classes)} classes into {tasks} tasks")
     class_random, sample_random = random.spawn(2)
-    groups = np.array_split(_class_order(dataset, class_order, class_random), tasks)
+    groups = _divide(_class_order(dataset, class_order, class_random), tasks, first_task)
     _check_test_samples(dataset, groups)
     targets = np.arange(len(dataset.classes))
     if scenario == "domain":
@@ -47,6 +48,21 @@ def split(
     )
 
 
+def _divide(classes: np.ndarray, tasks: int, first: int | None) -> list[np.ndarray]:
+    if first is None:
+        if not 1 <= tasks <= len(classes):
+            raise InputError(f"cannot split {len(classes)} classes into {tasks} tasks")
+        return np.array_split(classes, tasks)
+    if first >= len(classes):
+        raise InputError(f"a first task of {first} classes leaves none of the {len(classes)}")
+    if not 2 <= tasks <= len(classes) - first + 1:
+        raise InputError(
+            f"a first task of {first} classes leaves {len(classes) - first}, so --tasks, which "
+            f"counts the first too, must be from 2 to {len(classes) - first + 1}, not {tasks}"
+        )
+    return [classes[:first], *np.array_split(classes[first:], tasks - 1)]
+
+
 def _check_test_samples(dataset: Dataset, groups: list[np.ndarray]) -> None:
     is_tested = np.bincount(dataset.test_y, minlength=len(dataset.classes)) > 0
     for task, classes in enumerate(groups, 1):
@@ -60,17 +76,19 @@ def _check_test_samples(dataset: Dataset, groups: list[np.ndarray]) -> None:
 
 
 def _class_order(
-    dataset: Dataset, order: str | Sequence[object], random: np.random.Generator
+    dataset: Dataset, order: str | int | Sequence[object], random: np.random.Generator
 ) -> np.ndarray:
     labels = dataset.classes.tolist()
     if order == "fixed":
         return np.arange(len(labels))
     if order == "shuffled":
         return random.permutation(len(labels))
+    if isinstance(order, int):
+        return np.random.RandomState(order).permutation(len(labels))
     if dataset.classes.dtype.kind == "U":  # Text such as 1 and 01 may look like numbers.
         order = list(map(str, order))
     else:
         order = [int(str(name)) if str(name).lstrip("-").isdecimal() else name for name in order]
     if len(order) != len(labels) or set(order) != set(labels):
-        raise InputError(f"class_order must be 'fixed', 'shuffled' or an order of {labels}")
+        raise InputError(f"class_order must be 'fixed', 'shuffled', a seed or an order of {labels}")
     return np.array([labels.index(label) for label in order])

@@ -12,7 +12,7 @@ from dendsom_avalanche.registry import Method, hookimpl
 from dendsom_avalanche.strategies import (
     Buffer,
     GradientStrategy,
-    RehearsalParameters,
+    ReplayParameters,
     gradient_method,
     task_labels_of,
 )
@@ -30,7 +30,7 @@ class BatchedAGEM(AGEMPlugin):
 
     def before_training_exp(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         self._buffer = Buffer.from_dataset(concat_datasets(self.buffers))
-        self._batch_size, self._device = strategy.train_mb_size, strategy.device
+        self._strategy = strategy
 
     def before_training_iteration(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         super().before_training_iteration(strategy, **kwargs)
@@ -38,18 +38,20 @@ class BatchedAGEM(AGEMPlugin):
             self.reference_gradients /= self.reference_gradients.abs().max().clamp(min=1e-30)
 
     def sample_from_memory(self) -> list[torch.Tensor]:
-        batch = self._buffer.sample(self._batch_size, self._device)
-        return [*batch[:2], task_labels_of(batch, self.buffers[0])]
+        strategy = self._strategy
+        batch = self._buffer.sample(strategy.hparams.replayed, strategy.device)
+        return [strategy.augment(batch[0]), batch[1], task_labels_of(batch, self.buffers[0])]
 
     def after_training_exp(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         super().after_training_exp(strategy, **kwargs)
         self._buffer, self.buffer_dataloader = Buffer([]), None
         self.buffer_dliter: Any = None
+        del self._strategy
         self.reference_gradients = torch.empty(0)
 
 
 class AGEM(GradientStrategy):
-    hparams: RehearsalParameters
+    hparams: ReplayParameters
     stored_samples = 0  # Excludes Avalanche's buffer, which the harness counts itself.
 
     def make_plugins(self) -> list[SupervisedPlugin]:
@@ -62,7 +64,7 @@ def dendsom_methods() -> Iterator[Method]:
         name="a-gem",
         summary="Steps that do not raise the loss on stored samples",
         strategy=AGEM,
-        parameters=RehearsalParameters,
+        parameters=ReplayParameters,
         citation="Chaudhry et al., 2019a",
         on_request=True,
     )

@@ -92,8 +92,9 @@ class GenerativeReplay(SupervisedPlugin):
     def before_backward(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         model, earlier_tasks = strategy.model, strategy.clock.train_exp_counter
         generated = self.generator.generate(strategy.train_mb_size if earlier_tasks else 0)
-        self.generator.update(strategy.mb_x, generated, earlier_tasks)
+        self.generator.update(strategy.mb_original_x, generated, earlier_tasks)
         if earlier_tasks:
+            generated = strategy.augment(generated)
             logits = model.logits(generated)
             old = distillation_loss(model, logits, self._teacher, generated, self._temperature)
             strategy.loss = balance_tasks(strategy.loss, old, earlier_tasks)
@@ -112,7 +113,9 @@ class DGR(GradientStrategy):
     def __init__(self, *, hparams: DGRParameters, context: Context) -> None:
         # It is made before the network, so that a seed gives the same one in every scenario.
         vae = VAE(context.sample_shape, hparams.hidden, hparams.latent)
-        self.generator = ContinualVAE(vae, hparams.learning_rate, context.device)
+        # It always learns by Adam, which SGD's learning rates would make diverge.
+        learning_rate = hparams.learning_rate if hparams.optimizer == "adam" else 1e-3
+        self.generator = ContinualVAE(vae, learning_rate, context.device)
         super().__init__(hparams=hparams, context=context)
 
     def make_plugins(self) -> list[SupervisedPlugin]:

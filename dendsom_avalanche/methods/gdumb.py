@@ -12,12 +12,12 @@ from dendsom_avalanche.registry import Method, hookimpl
 from dendsom_avalanche.strategies import (
     Buffer,
     GradientStrategy,
-    RehearsalParameters,
+    MemoryParameters,
     gradient_method,
 )
 
 
-class GDumbParameters(RehearsalParameters):
+class GDumbParameters(MemoryParameters):
     epochs: PositiveInt = 128
     """The epochs over the buffer after each experience. A budget of steps overrides it."""
 
@@ -42,6 +42,7 @@ class InPlaceGDumb(GDumbPlugin):
         strategy.adapted_dataset = self.storage_policy.buffer
 
     def before_training_exp(self, strategy: GradientStrategy, **kwargs: Any) -> None:
+        strategy.train_epochs = 1  # A budget of epochs is for the stream, which it reads once.
         strategy.train_on(Buffer.from_dataset(strategy.adapted_dataset), self._epochs)
 
     def before_eval_dataset_adaptation(self, strategy: GradientStrategy, **kwargs: Any) -> None:

@@ -11,19 +11,17 @@ from avalanche.training.losses import ICaRLLossPlugin
 from pydantic import PositiveFloat
 from torch.nn.functional import normalize
 
-from dendsom_avalanche.networks import eval_mode
 from dendsom_avalanche.registry import Method, hookimpl
 from dendsom_avalanche.strategies import (
     Buffer,
     GradientStrategy,
-    Minibatches,
-    RehearsalParameters,
+    MemoryParameters,
     Samples,
     gradient_method,
 )
 
 
-class ICaRLParameters(RehearsalParameters):
+class ICaRLParameters(MemoryParameters):
     temperature: PositiveFloat = 2
 
 
@@ -70,7 +68,7 @@ class Exemplars(SupervisedPlugin):
 
     def after_training_exp(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         new = Buffer(strategy.training_samples().read(slice(None)))
-        features, labels = _features(strategy, new), new.read(slice(None))[1]
+        features, labels = normalize(strategy.features(new)), new.read(slice(None))[1]
         classes = np.unique(labels).tolist()
         per_class = self._memory // len({*self.by_class, *classes})
         for label, exemplars in self.by_class.items():
@@ -82,7 +80,9 @@ class Exemplars(SupervisedPlugin):
         strategy.stored_samples = sum(map(len, self.by_class.values()))
         self._means = torch.zeros_like(strategy.model.head.weight)
         for label, exemplars in self.by_class.items():
-            self._means[label] = normalize(_features(strategy, exemplars).mean(dim=0), dim=0)
+            self._means[label] = normalize(
+                normalize(strategy.features(exemplars)).mean(dim=0), dim=0
+            )
 
     def after_eval_forward(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         if self._means is not None:
@@ -100,14 +100,6 @@ def herd(features: torch.Tensor, count: int) -> list[int]:
         penalty[chosen[-1]] = -torch.inf
         residual += mean - features[chosen[-1]]
     return chosen
-
-
-@torch.no_grad()
-def _features(strategy: GradientStrategy, samples: Samples) -> torch.Tensor:
-    batches = Minibatches(samples, strategy.eval_mb_size)
-    with eval_mode(strategy.model.modules()):
-        features = [strategy.model.backbone(x.to(strategy.device)) for x, *_ in batches]
-    return normalize(torch.cat(features))
 
 
 class _Concatenation:

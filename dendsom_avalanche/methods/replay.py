@@ -1,4 +1,4 @@
-"""Experience replay: each batch is joined by as many stored samples."""
+"""Experience replay: each batch is joined by stored samples."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ from dendsom_avalanche.registry import Method, hookimpl
 from dendsom_avalanche.strategies import (
     Buffer,
     GradientStrategy,
-    RehearsalParameters,
+    ReplayParameters,
     gradient_method,
 )
 
@@ -26,7 +26,7 @@ class BatchedReplay(ReplayPlugin):
 
     def before_training_iteration(self, strategy: GradientStrategy, **kwargs: Any) -> None:
         if self._buffer:
-            stored = self._buffer.sample(strategy.train_mb_size, strategy.device)
+            stored = self._buffer.sample(strategy.hparams.replayed, strategy.device)
             strategy.mbatch = list(map(torch.cat, zip(strategy.mbatch, stored, strict=True)))
 
     def after_training_exp(self, strategy: GradientStrategy, **kwargs: Any) -> None:
@@ -35,7 +35,7 @@ class BatchedReplay(ReplayPlugin):
 
 
 class Replay(GradientStrategy):
-    hparams: RehearsalParameters
+    hparams: ReplayParameters
     stored_samples = 0  # Excludes Avalanche's buffer, which the harness counts itself.
 
     def make_plugins(self) -> list[SupervisedPlugin]:
@@ -48,6 +48,6 @@ def dendsom_methods() -> Iterator[Method]:
         name="replay",
         summary="Rehearsal of as many samples from each task",
         strategy=Replay,
-        parameters=RehearsalParameters,
+        parameters=ReplayParameters,
         version=2,
     )

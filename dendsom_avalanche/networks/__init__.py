@@ -4,6 +4,7 @@ from dendsom_avalanche.networks.backbones import convolutional, perceptron
 from dendsom_avalanche.networks.classifier import MASK_VALUE, LabelMask, MaskedClassifier
 from dendsom_avalanche.networks.dense import Dense
 from dendsom_avalanche.networks.modules import eval_mode, reset_parameters
+from dendsom_avalanche.networks.resnet import resnet18
 from dendsom_avalanche.networks.vae import VAE
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "eval_mode",
     "perceptron",
     "reset_parameters",
+    "resnet18",
 ]

@@ -1,7 +1,7 @@
 """What a plugin can declare."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +56,9 @@ class BaseMethod(Declaration):
         Named settings for `--preset`, as functions of the problem. They override all defaults.
     grid : dict or callable, optional
         The values for `--tune` to try, or a function of the problem that gives them.
+    variant : callable, optional
+        Takes the values that a user has set. If the tuned defaults and the grid do not suit them,
+        as with another optimiser, it returns a declaration whose `defaults` and `grid` do.
     check : callable, optional
         Takes the parameters and the problem before any run. It raises `InputError` for bad
         parameters, or `Unsuitable` to skip the problem.
@@ -76,6 +79,7 @@ class BaseMethod(Declaration):
     tuned: Defaults = _no_defaults
     presets: Mapping[str, Defaults] = field(default_factory=dict)
     grid: Grid | Callable[[Problem], Grid] = field(default_factory=dict)
+    variant: Callable[[Mapping[str, Any]], BaseMethod | None] = lambda _: None
     check: Callable[[Any, Problem], object] | None = None
     scenarios: tuple[str, ...]
     devices: tuple[str, ...] = ("cpu",)
@@ -92,6 +96,10 @@ class BaseMethod(Declaration):
 
     def grid_for(self, problem: Problem) -> Grid:
         return self.grid(problem) if callable(self.grid) else self.grid
+
+    def within_budget(self, problem: Problem) -> Problem:
+        """Return the problem as it is told to this method."""
+        return problem
 
     def traits(self, parameters: Parameters) -> list[str]:
         """Return the notes of its row in a table."""
@@ -117,8 +125,9 @@ class Method(BaseMethod):
         Without it, or if it gives None, the harness looks for them.
     buffer : callable, optional
         Gives, from the parameters, the samples that it holds for a warm-up and then drops.
-    follows_steps : bool, default=False
-        Whether `build` follows `context.steps`. Otherwise it runs only in one pass.
+    follows_steps, follows_epochs : bool, default=False
+        Whether `build` follows `context.steps`, and `context.epochs`. Under a budget that it does
+        not follow, it is held to one pass.
     needs_boundaries : bool, default=True
         Whether it must be told where tasks end. If so, task-free streams skip it.
     rereads : bool, default=False
@@ -132,9 +141,14 @@ class Method(BaseMethod):
     stored_samples: Callable[[Any], int | None] | None = None
     buffer: Callable[[Any], int] | None = None
     follows_steps: bool = False
+    follows_epochs: bool = False
     needs_boundaries: bool = True
     rereads: bool = False
     sees_colour: bool | Callable[[Any], bool] = True
+
+    def within_budget(self, problem: Problem) -> Problem:
+        steps = problem.steps if self.follows_steps else None
+        return replace(problem, steps=steps, epochs=problem.epochs if self.follows_epochs else None)
 
     def traits(self, parameters: Parameters) -> list[str]:
         colour = self.sees_colour(parameters) if callable(self.sees_colour) else self.sees_colour

@@ -22,7 +22,9 @@ class Problem:
         The labels are 0 to `outputs - 1`.
     tasks, training_samples, test_samples : int
     steps : int or None
-        The steps of `BUDGET_BATCH` samples for each task, or None for one pass.
+        The budget, if it is one of steps of `BUDGET_BATCH` samples for each task.
+    epochs : int or None
+        The budget, if it is one of several epochs for each task. With neither, it is one pass.
     in_unit_range : bool
         Whether all training values, as floats, lie between 0 and 1.
     """
@@ -37,7 +39,13 @@ class Problem:
     training_samples: int
     test_samples: int
     steps: int | None = None
+    epochs: int | None = None
     in_unit_range: bool = True
+
+    @property
+    def has_colour(self) -> bool:
+        """Whether the samples are images with more than one channel."""
+        return len(self.sample_shape) == 3 and self.sample_shape[0] > 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +58,11 @@ class Context(Problem):
     device : {"cpu", "cuda"}
     threads : int
         For code whose results do not depend on it. torch and BLAS are limited to one.
+    test_every : int or None
+        The training samples between tests during a task, if there are such tests.
     """
 
     seed: int
     device: str
     threads: int
+    test_every: int | None = None

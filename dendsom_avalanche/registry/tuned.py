@@ -11,7 +11,9 @@ from dendsom_avalanche.registry.problem import Problem
 
 def shipped_defaults(method: str, problem: Problem) -> dict[str, Any]:
     """Return the best parameters for one pass over this benchmark, if it was searched."""
-    return {} if problem.steps else _read().get(benchmark_name(problem, method), {})
+    if problem.steps or problem.epochs:
+        return {}
+    return _read().get(benchmark_name(problem, method), {})
 
 
 def benchmark_name(problem: Problem | Setting, method: str) -> str:

@@ -60,6 +60,7 @@ def _variant(table: Table) -> str:
 def _benchmark(table: Table) -> str:
     setting = table.setting
     budget = f", {setting.steps:,} steps" if setting.steps else ""
+    budget += f", {setting.epochs:,} epochs" if setting.epochs else ""
     return f"{setting.protocol} {setting.dataset}{budget}"
 
 

@@ -105,13 +105,14 @@ def _format_parameter(parameter: str, value: object) -> str:
 def make_row(records: list[Record], label: str) -> Row:
     by_seed = {record.run.seed: record.result for record in records if record.result}
     results = list(by_seed.values())
-    planned = max(record.run.planned_seeds for record in records)
+    longest = max(0 if record.run.seed_list else record.run.planned_seeds for record in records)
+    planned = len({*range(longest), *(s for record in records for s in record.run.seed_list)})
     errors = {record.run.seed: record.error for record in records if record.error}
     machines = {_machine(record) for record in records if record.result}
     machine = machines.pop() if len(machines) == 1 else None
     run = records[-1].run
     passes = max((result.costs.get("passes") or 0 for result in results), default=0)
-    measured = ["rereads"] if passes > _REREAD_PASSES and not run.setting.steps else []
+    measured = ["rereads"] if passes > _REREAD_PASSES and run.allowed_passes == 1 else []
     row = Row(
         entry=run.entry,
         label=label,

@@ -160,6 +160,8 @@ def title(setting: Setting) -> str:
     text = f"{setting.dataset}, {scenario_title(setting)}"
     text += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
     text += f", {setting.steps:,} steps a task" if setting.steps else ""
+    text += f", {setting.epochs:,} epochs a task" if setting.epochs else ""
+    text += f", tested every {setting.test_every:,} samples" if setting.test_every else ""
     text += ", unscaled" if setting.scaling == "none" else ""
     text += ", mean over tasks" if has_earlier_scoring(setting) else ""
     return text if setting.scored_on == "test" else f"{text}, on validation data"

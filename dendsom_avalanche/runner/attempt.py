@@ -79,9 +79,15 @@ def set_up(runs: list[Run], dataset: Dataset) -> tuple[list[tuple[Any, Any]], St
         for e in (each.entry for each in runs)
     ]
     stream = make_stream(run.setting, run.seed, dataset)
-    problem = make_problem(run.setting, stream)
+    problem = methods[0][0].within_budget(make_problem(run.setting, stream))
     seed = random_seed(run.setting, run.seed)
-    context = Context(**vars(problem), seed=seed, device=run.device, threads=run.threads)
+    context = Context(
+        **vars(problem),
+        seed=seed,
+        device=run.device,
+        threads=run.threads,
+        test_every=run.setting.test_every,
+    )
     return methods, stream, context
 
 

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
-from dendsom_avalanche.records import Entry, Search
+from dendsom_avalanche.records import ONE_PASS, Entry, Search
 from dendsom_avalanche.registry import (
+    BUDGET_BATCH,
     BaseMethod,
     Method,
     PluginFile,
@@ -42,13 +43,21 @@ def resolve_choices(
             known |= aliases.keys()
             fixed = {name: overrides[s] for s, name in aliases.items() if s in overrides}
             grid = {name: values for name, values in choice.grid.items() if name not in fixed}
-            choices.append(
-                MethodChoice(name=method.name, parameters=choice.parameters | fixed, grid=grid)
-            )
+            training = _training_of(method, suite)
+            shared = {name: value for name, value in training.items() if name not in grid}
+            parameters = shared | choice.parameters | fixed
+            choices.append(MethodChoice(name=method.name, parameters=parameters, grid=grid))
     for alias in overrides:
         if alias not in known:
             raise unknown("parameter", alias, [k for k in known if ("." in k) == ("." in alias)])
     return choices
+
+
+def _training_of(method: BaseMethod, suite: Suite) -> dict[str, Any]:
+    """The suite's [training], as far as it applies. A map's `learning_rate` is another thing."""
+    fields = method.parameters.model_fields
+    names = fields if "optimizer" in fields else fields.keys() & {"memory", "network"}
+    return {name: value for name, value in suite.training.items() if name in names}
 
 
 def _named(name: str, methods: Catalogue[Any]) -> list[BaseMethod]:
@@ -64,7 +73,8 @@ def _named(name: str, methods: Catalogue[Any]) -> list[BaseMethod]:
 
 def with_declared_grid(choice: MethodChoice, method: BaseMethod, problem: Problem) -> MethodChoice:
     """The choice's own grid, or else the method's, less the parameters that the choice fixes."""
-    declared = method.grid_for(problem).items()
+    method = method.variant(choice.parameters) or method
+    declared = method.grid_for(method.within_budget(problem)).items()
     free = {name: list(values) for name, values in declared if name not in choice.parameters}
     return choice.model_copy(update={"grid": choice.grid or free})
 
@@ -79,8 +89,9 @@ def check_suitable(
             raise Unsuitable(
                 "a task has one class, so there is nothing to predict; choose fewer --tasks"
             )
-        if problem.steps and not method.follows_steps:
-            raise Unsuitable("it learns in one pass, and the budget is one of steps")
+        too_few = problem.steps and problem.steps * BUDGET_BATCH < max(map(len, stream.train))
+        if too_few and not method.follows_steps:
+            raise Unsuitable("it learns in one pass, and the budget's steps do not cover one")
         if protocol.task_free and method.needs_boundaries:
             raise Unsuitable("it needs task boundaries, and this stream has none")
 
@@ -93,14 +104,17 @@ def _has_task_of_one_class(stream: Stream, protocol: Protocol) -> bool:
 def make_entry(
     method: BaseMethod,
     problem: Problem,
-    preset: str | None,
+    suite: Suite,
     values: dict[str, Any],
     search: Search | None = None,
     candidate: bool = False,
 ) -> Entry:
-    defaults = method.defaults_for(problem)
+    told = method.within_budget(problem)
+    problem, budget_traits = told, [ONE_PASS] if told != problem else []
+    preset, defaults, variant = suite.preset, method.defaults_for(problem), method.variant(values)
     from_preset = method.presets[preset](problem) if preset and preset in method.presets else {}
-    parameters = method.parameters.parse({**defaults, **from_preset, **values}, method.name)
+    base = variant.defaults(problem) if variant else defaults
+    parameters = method.parameters.parse({**base, **from_preset, **values}, method.name)
     if method.check:
         try:
             method.check(parameters, problem)
@@ -112,15 +126,16 @@ def make_entry(
     fields = method.parameters.model_fields
     required = {name: resolved[name] for name in fields if fields[name].is_required()}
     by_default = method.parameters.parse(required | defaults, method.name).model_dump(mode="json")
-    given = {*from_preset, *values}
+    given, tuned = {*from_preset, *values}, {} if variant else method.tuned_for(problem)
     return Entry(
         method=method.name,
         version=method.version,
         parameters=resolved,
         changed=[name for name in resolved if resolved[name] != by_default[name]],
-        tuned_defaults=[name for name in method.tuned_for(problem) if name not in given],
+        tuned_defaults=[name for name in tuned if name not in given],
+        shared=list(_training_of(method, suite)),
         bound=method.bound,
-        traits=method.traits(parameters),
+        traits=method.traits(parameters) + budget_traits,
         search=search,
         candidate=candidate,
     )

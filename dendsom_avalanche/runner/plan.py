@@ -26,6 +26,7 @@ from dendsom_avalanche.runner.suite import MethodChoice, Suite
 from dendsom_avalanche.runner.tuning import BestParams, GridSearch, SearchKey
 
 MAX_RUNS = 1_000_000
+_ANYTIME_METRICS = "anytime_accuracy", "worst_case_accuracy"
 
 
 @dataclass
@@ -67,8 +68,8 @@ def make_plan(
         suite = suite.model_copy(update={"scored_on": "validation", "seeds": suite.tuning_seeds})
     protocol, scenarios = resolve_protocol(suite)
     kind = experiment_kind(protocol.name)
-    if suite.budget and (protocol.task_free or not kind.takes_budget):
-        raise InputError(f"the {protocol.name} protocol has no tasks to budget steps for")
+    _check_budget(suite, protocol, kind)
+    seeds = suite.seed_list
     methods = kind.methods
     choices = resolve_choices(suite, methods, overrides)
     device, remarks = _device(suite.device, remote, kind.needs_torch)
@@ -78,7 +79,7 @@ def make_plan(
         metrics = metrics[:1]
     names = {name: public_name(name) for name in suite.datasets}
     _check_count(
-        len(names) * len(scenarios) * sum(_size(c, max_candidates) for c in choices) * suite.seeds
+        len(names) * len(scenarios) * sum(_size(c, max_candidates) for c in choices) * len(seeds)
     )
 
     plan = Plan(remarks=remarks)
@@ -100,8 +101,8 @@ def make_plan(
                     if searching:
                         choice = with_declared_grid(choice, method, problem)
                         planned = len(rows) + _size(choice, max_candidates)
-                        _check_count(len(plan.runs) + planned * suite.seeds)
-                    entry_of = partial(make_entry, method, problem, suite.preset)
+                        _check_count(len(plan.runs) + planned * len(seeds))
+                    entry_of = partial(make_entry, method, problem, suite)
                     candidates = [
                         (values, entry_of(values, search, candidate=searching))
                         for values, search in _parameters_to_run(
@@ -112,12 +113,13 @@ def make_plan(
                 plan.skipped[method.name, setting.dataset, setting.scenario] = str(reason)
                 continue
             if searching:
-                plan.searches[search_key] = GridSearch(setting, choice, suite.seeds, candidates)
+                plan.searches[search_key] = GridSearch(setting, choice, len(seeds), candidates)
             used = device if device in method.devices else "cpu"
             for _, entry in candidates:
                 rows[plan.versions.row_key(setting, entry, metrics, used)] = entry, used
         shared: dict[str, Any] = {
-            "planned_seeds": suite.seeds,
+            "planned_seeds": len(seeds),
+            "seed_list": seeds if isinstance(seeds, list) else [],
             "metrics": metrics,
             "threads": threads,
             "remarks": dataset.remarks,
@@ -125,7 +127,7 @@ def make_plan(
         # Ordered by seed, so that consecutive runs reuse the cached stream.
         plan.runs += [
             Run(key=f"{key}-{seed}", setting=setting, entry=entry, seed=seed, device=used, **shared)
-            for seed in range(suite.seeds)
+            for seed in seeds
             for key, (entry, used) in rows.items()
         ]
     if not plan.runs and best_params is None:
@@ -154,10 +156,23 @@ def _check_count(runs: int) -> None:
         raise InputError(f"the suite has {runs:,} runs, beyond the limit of {MAX_RUNS:,}")
 
 
+def _check_budget(suite: Suite, protocol: Protocol, kind: ExperimentKind) -> None:
+    has_tasks = kind.takes_budget and not protocol.task_free
+    if any(suite.budget) and not has_tasks:
+        raise InputError(f"the {protocol.name} protocol has no tasks to budget steps or epochs for")
+    if suite.test_every and not has_tasks:
+        raise InputError(f"the {protocol.name} protocol has no tasks for --test-every to test in")
+    if suite.test_every and any(suite.budget):
+        raise InputError("--test-every counts the samples of one pass, so it takes no other budget")
+
+
 def _metrics(suite: Suite, kind: ExperimentKind) -> list[str]:
     if suite.metrics and not kind.metrics:
         raise InputError("metrics are functions of an accuracy matrix, and clustering has none")
-    return list(dict.fromkeys([*kind.metrics, *suite.metrics]))
+    if not suite.test_every and (asked := set(suite.metrics) & set(_ANYTIME_METRICS)):
+        raise InputError(f"{min(asked)} needs tests during tasks; add --test-every")
+    anytime = _ANYTIME_METRICS if suite.test_every else ()
+    return list(dict.fromkeys([*kind.metrics, *anytime, *suite.metrics]))
 
 
 def _device(requested: str, remote: bool, needs_torch: bool) -> tuple[str, list[str]]:
@@ -201,7 +216,9 @@ def _settings(
                 scenario=scenario,
                 protocol=protocol.name,
                 options=protocol.parameters.parse(options, protocol.name).model_dump(mode="json"),
-                steps=suite.budget,
+                steps=suite.budget.steps,
+                epochs=suite.budget.epochs,
+                test_every=suite.test_every,
                 scoring=experiment_kind(protocol.name).scoring,
                 scaling=dataset.scaling,
             )

@@ -6,13 +6,12 @@ import numpy as np
 
 from dendsom_avalanche.records import Setting
 from dendsom_avalanche.registry import Dataset, Problem, Registry, Stream, installed
-
-_FIRST_VALIDATION_SEED = 1_000_000  # Above every seed that a suite can have.
+from dendsom_avalanche.runner.suite import MAX_SEEDS
 
 
 def random_seed(setting: Setting, seed: int) -> int:
     """The seed of a run's generators. Validation and test runs never share one."""
-    return seed + _FIRST_VALIDATION_SEED if setting.scored_on == "validation" else seed
+    return seed + MAX_SEEDS if setting.scored_on == "validation" else seed
 
 
 def make_stream(setting: Setting, seed: int, dataset: Dataset) -> Stream:
@@ -42,5 +41,6 @@ def make_problem(setting: Setting, stream: Stream) -> Problem:
         training_samples=sum(map(len, stream.train)),
         test_samples=sum(map(len, stream.test)),
         steps=setting.steps,
+        epochs=setting.epochs,
         in_unit_range=stream.in_unit_range,
     )

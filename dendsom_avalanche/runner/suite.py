@@ -2,22 +2,27 @@
 
 import math
 import os
+import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from dendsom_avalanche.data.own import ReadOptions
-from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.errors import InputError, unknown
 from dendsom_avalanche.files import decode
 from dendsom_avalanche.registry import Parameters, PluginFile, installed
+from dendsom_avalanche.registry.training import RehearsalParameters
 from dendsom_avalanche.runner.grid import Axis, latin_hypercube
 
 BUDGETS = {"one-pass": None, "papers": 2000}
 MAX_STEPS = 1_000_000
+MAX_EPOCHS = 10_000
+MAX_SEEDS = 1_000_000
+SHIPPED = Path(__file__).parents[1] / "suites"
 _ADDITIVE_KEYS = "plugins", "metrics", "ignore_columns"
 
 
@@ -63,17 +68,40 @@ class ProtocolChoice(Parameters):
     """By default "split", or whichever has the scenarios that are asked for."""
 
 
+class Budget(NamedTuple):
+    """How long each task is trained. With neither, it is one pass."""
+
+    steps: int | None = None
+    epochs: int | None = None
+
+
+class About(Parameters):
+    """What a suite is, and where its setting comes from."""
+
+    summary: str = ""
+    source: str = ""
+    departures: list[str] = []
+    """Where it differs from the source."""
+    reproduced: str = ""
+    """What has been run at full length and compared with the source, if anything."""
+
+
 class Suite(Parameters):
+    about: About = About()
     datasets: Names = Field(default=["digits"], min_length=1)
     scenarios: Names = Field(default_factory=list)
     """By default, all of the protocol's."""
     methods: list[MethodChoice] = Field(default_factory=list)
     """By default, all installed methods but those marked `on_request`. "all" includes those."""
     protocol: ProtocolChoice = ProtocolChoice()
-    budget: int | None = None
-    """Steps for each task, or None for one pass. It may be given by its name in `BUDGETS`."""
+    budget: Budget = Budget()
+    training: dict[str, Any] = Field(default_factory=dict)
+    """Parameters for every gradient method, unless its own say otherwise."""
+    test_every: int | None = Field(default=None, ge=1)
+    """Also test during each task, after every so many training samples."""
     preset: str | None = None
-    seeds: int = Field(default=1, ge=1)
+    seeds: int | list[int] = 1
+    """How many seeds, counted from 0, or a list of them."""
     scored_on: Literal["test", "validation"] = "test"
     tune: bool = False
     """Search each method's grid on validation data, and run the best parameters on test data."""
@@ -96,6 +124,10 @@ class Suite(Parameters):
         ignored = tuple(self.ignore_columns)
         return ReadOptions(self.label_column, ignored, self.image_size, self.encoding, self.scale)
 
+    @property
+    def seed_list(self) -> Sequence[int]:
+        return range(self.seeds) if isinstance(self.seeds, int) else self.seeds
+
     def plugin_files(self) -> list[PluginFile]:
         named = [choice.name for choice in self.methods if is_plugin_file(choice.name)]
         return [PluginFile.read(path) for path in self.plugins + named]
@@ -112,14 +144,41 @@ class Suite(Parameters):
 
     @field_validator("budget", mode="before")
     @classmethod
-    def _read_budget(cls, budget: Any) -> Any:
-        if budget is None or (type(budget) is int and 1 <= budget <= MAX_STEPS):
+    def _read_budget(cls, budget: Any) -> Budget:
+        if isinstance(budget, Budget):
             return budget
-        if isinstance(budget, str) and budget in BUDGETS:
-            return BUDGETS[budget]
+        steps = BUDGETS.get(budget, budget) if isinstance(budget, str) else budget
+        if steps is None or (type(steps) is int and 1 <= steps <= MAX_STEPS):
+            return Budget(steps=steps)
+        match = re.fullmatch(r"([1-9][0-9]{0,5})[- ]?epochs?", str(budget), re.IGNORECASE)
+        if match and (epochs := int(match[1])) <= MAX_EPOCHS:
+            return Budget(epochs=epochs if epochs > 1 else None)
         raise InputError(
-            f"the budget is one-pass, papers, or 1 to {MAX_STEPS:,} steps a task, not {budget!r}"
+            f"the budget is one-pass, papers, 1 to {MAX_STEPS:,} steps a task, or up to "
+            f"{MAX_EPOCHS:,} epochs as in 50-epochs, not {budget!r}"
         )
+
+    @field_validator("seeds", mode="wrap")
+    @classmethod
+    def _read_seeds(cls, given: Any, validate: Any) -> int | list[int]:
+        seeds = validate(given)
+        if isinstance(seeds, int) and seeds >= 1:
+            return seeds
+        if isinstance(seeds, int) or not seeds or not all(0 <= s < MAX_SEEDS for s in seeds):
+            raise InputError(
+                f"seeds must be a count from 1, or a list of seeds from 0 to {MAX_SEEDS - 1:,}, "
+                f"not {given!r}"
+            )
+        seeds = sorted(set(seeds))
+        return len(seeds) if seeds[-1] == len(seeds) - 1 else seeds
+
+    @field_validator("training")
+    @classmethod
+    def _check_training(cls, training: dict[str, Any]) -> dict[str, Any]:
+        for name in training:
+            if name not in RehearsalParameters.model_fields:
+                raise unknown("[training] parameter", name, RehearsalParameters.model_fields)
+        return training
 
     @field_validator("label_column", "ignore_columns", mode="before")
     @classmethod
@@ -142,13 +201,14 @@ def is_plugin_file(name: str) -> bool:
 def load_suite(
     path: Path | None, flags: Mapping[str, Any], protocol_flags: Mapping[str, Any]
 ) -> Suite:
-    """Merge a suite file with flags. A flag replaces a value, or extends it in `_ADDITIVE_KEYS`."""
-    try:
-        content = tomllib.loads(decode(path.read_bytes(), "it")[0]) if path else {}
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read the suite {path}: {error}") from error
-    suite = _resolve_paths(path.parent, Suite.parse(content, "suite")) if path else Suite()
+    """Merge a suite file with flags. A flag replaces a value, or extends it in `_ADDITIVE_KEYS`.
+
+    If there is no file at `path`, it may be the name of a suite that ships in the package.
+    """
+    suite = _read(_find(path)) if path else Suite()
     values = dict(suite) | _given(flags)
+    if isinstance(values["training"], Mapping):
+        values["training"] = {**suite.training, **values["training"]}
     for name in _ADDITIVE_KEYS:
         values[name] = list(dict.fromkeys(getattr(suite, name) + _as_list(values[name])))
     # The file's protocol options do not apply if a flag chooses another protocol.
@@ -162,6 +222,26 @@ def load_suite(
             for choice in [c for c in suite.methods if _is_same(c.name, name)] or [name]
         ]
     return Suite.parse(values, "suite")
+
+
+def shipped_suites() -> dict[str, Suite]:
+    return {path.stem: _read(path) for path in sorted(SHIPPED.glob("*.toml"))}
+
+
+def _find(path: Path) -> Path:
+    if path.suffix or path.name != str(path) or (path.exists() and not path.is_dir()):
+        return path
+    if not (shipped := SHIPPED / f"{path}.toml").exists():
+        raise unknown("suite", str(path), shipped_suites())
+    return shipped
+
+
+def _read(path: Path) -> Suite:
+    try:
+        content = tomllib.loads(decode(path.read_bytes(), "it")[0])
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the suite {path}: {error}") from error
+    return _resolve_paths(path.parent, Suite.parse(content, "suite"))
 
 
 def _is_same(method: str, other: Any) -> bool:

@@ -1,16 +1,21 @@
 """Declares a gradient method, with the defaults and the search grid that all of them get."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from dendsom_avalanche.registry import BUDGET_BATCH, SCENARIOS, Grid, InputError, Method, Problem
-from dendsom_avalanche.strategies.gradient import GradientStrategy, RehearsalStrategy
-from dendsom_avalanche.strategies.parameters import (
+from dendsom_avalanche.registry.training import (
     GradientParameters,
     OptimizerParameters,
     RehearsalParameters,
 )
+from dendsom_avalanche.strategies.gradient import GradientStrategy
+from dendsom_avalanche.strategies.rehearsal import RehearsalStrategy
+
+_LEARNING_RATES = {"adam": [1e-4, 3e-4, 1e-3, 3e-3], "sgd": [0.01, 0.03, 0.1, 0.3]}
 
 
 def gradient_method(
@@ -48,6 +53,9 @@ def gradient_method(
     has_buffer = issubclass(strategy, RehearsalStrategy)
     model = parameters or (RehearsalParameters if has_buffer else GradientParameters)
 
+    shared_fields = RehearsalParameters.model_fields
+    default_optimizer = model.model_fields["optimizer"].default
+
     def budget_defaults(problem: Problem) -> dict[str, Any]:
         return {"batch_size": BUDGET_BATCH} | {
             key: value[SCENARIOS.index(problem.scenario)] if isinstance(value, tuple) else value
@@ -58,7 +66,8 @@ def gradient_method(
         fixed = {
             key: f.get_default(call_default_factory=True)
             for key, f in model.model_fields.items()
-            if not f.is_required()
+            if not f.is_required() and not f.default_factory_takes_validated_data
+            if key not in shared_fields or f.default != shared_fields[key].default
         }
         return model.defaults(problem) | fixed | (budget_defaults(problem) if problem.steps else {})
 
@@ -68,27 +77,37 @@ def gradient_method(
         except InputError:
             return False
 
-    def full_grid(problem: Problem) -> Grid:
+    def full_grid(problem: Problem, optimizer: str = default_optimizer) -> Grid:
+        rates = _LEARNING_RATES[optimizer]
         own = dict(grid(problem) if callable(grid) else grid or {})
         if problem.steps:  # The budget fixes the batch size.
             for key, value in budget_defaults(problem).items():
                 if key in own and isinstance(value, int | float):
                     around = [value * factor for factor in (0.01, 0.1, 1, 10, 100)]
                     own[key] = [each for each in around if is_valid(problem, key, each)]
-            return own or {"learning_rate": [3e-4, 1e-3, 3e-3]}
+            return own or {"learning_rate": rates[1:]}
         default = model.defaults(problem)["batch_size"]
         size = 4 if default == 1 else max(default, 16)
         if own:
-            return {"learning_rate": [3e-4, 1e-3], "batch_size": [size // 4, size], **own}
+            return {"learning_rate": rates[1:3], "batch_size": [size // 4, size], **own}
         sizes = [size // 4, size // 2, size]
-        return {"learning_rate": [1e-4, 3e-4, 1e-3, 3e-3], "batch_size": sizes}
+        return {"learning_rate": rates, "batch_size": sizes}
+
+    def variant(values: Mapping[str, Any]) -> Method | None:
+        optimizer = values.get("optimizer", default_optimizer)
+        if optimizer == default_optimizer or optimizer not in list(_LEARNING_RATES):
+            return None
+        return replace(method, grid=partial(full_grid, optimizer=optimizer))
 
     shared: dict[str, Any] = {
         "build": lambda hparams, context: strategy(hparams=hparams, context=context),
         "check": model.check,
         "defaults": defaults,
+        "variant": variant,
         "follows_steps": True,
+        "follows_epochs": True,
         "devices": ("cpu", "cuda"),
         "stored_samples": attrgetter("stored_samples"),
     }
-    return Method(name=name, parameters=model, grid=full_grid, **shared | fields)
+    method = Method(name=name, parameters=model, grid=full_grid, **shared | fields)
+    return method

@@ -66,8 +66,8 @@ class Minibatches:
         The batch size.
     order : ndarray of int, optional
         The rows to read. By default all, in turn.
-    reshuffle : bool, default=False
-        Whether epochs after the first are shuffled.
+    shuffler : torch.Generator, optional
+        With it, epochs after the first are shuffled.
     raw_pixels : bool, default=False
         Whether uint8 inputs stay uint8. Otherwise they become floats from 0 to 1.
     """
@@ -78,11 +78,11 @@ class Minibatches:
         size: int,
         *,
         order: np.ndarray | None = None,
-        reshuffle: bool = False,
+        shuffler: torch.Generator | None = None,
         raw_pixels: bool = False,
     ) -> None:
         self._samples, self._size, self._order = samples, size, order
-        self._reshuffle, self._raw_pixels = reshuffle, raw_pixels
+        self._shuffler, self._raw_pixels = shuffler, raw_pixels
         self._count = len(samples if order is None else order)
         self._epochs = 0
 
@@ -90,8 +90,10 @@ class Minibatches:
         return -(-self._count // self._size)
 
     def __iter__(self) -> Iterator[list[torch.Tensor]]:
-        reshuffle = self._reshuffle and self._epochs
-        order = torch.randperm(self._count).numpy() if reshuffle else self._order
+        order = self._order
+        if self._shuffler and self._epochs:
+            permutation = torch.randperm(self._count, generator=self._shuffler).numpy()
+            order = permutation if order is None else order[permutation]
         self._epochs += 1
         for start in range(0, self._count, self._size):
             rows = slice(start, start + self._size)
@@ -103,7 +105,7 @@ class ArrayFedTemplate(SupervisedTemplate):
     """Avalanche's supervised loop, fed from arrays unless a plugin has replaced the dataset."""
 
     _raw_pixels = False
-    _shuffler: torch.Generator | None = None  # For other datasets; by default the global one.
+    _shuffler: torch.Generator
     adapted_dataset: AvalancheDataset
     dataloader: Iterable[Any]
 
@@ -143,5 +145,6 @@ class ArrayFedTemplate(SupervisedTemplate):
         source = source_of(self.experience, self.adapted_dataset)
         if source is None:
             return False
-        self.dataloader = Minibatches(source, size, reshuffle=shuffle, raw_pixels=self._raw_pixels)
+        shuffler = self._shuffler if shuffle else None
+        self.dataloader = Minibatches(source, size, shuffler=shuffler, raw_pixels=self._raw_pixels)
         return True

@@ -8,7 +8,10 @@ from torch import nn
 from torch.nn.functional import batch_norm, cross_entropy, unfold
 
 from dendsom_avalanche.networks.dense import Dense, linear
+from dendsom_avalanche.networks.layers import BatchNorm, Conv3x3
 from dendsom_avalanche.networks.modules import BATCH_NORMS
+
+_MAX_VALUES = 1 << 24
 
 
 def squared_gradients(
@@ -57,23 +60,25 @@ def _in_one_pass(
     ]
     outputs = [output for *_, output in calls]
     output_grads = torch.autograd.grad(loss, outputs, materialize_grads=True) if calls else ()
-    sums = {}
+    sums: dict[torch.Tensor, torch.Tensor] = {}
     for (layer, inputs, _), output_grad in zip(calls, output_grads, strict=True):
-        for weights, squares in zip(
-            (layer.weight, layer.bias), _weight_and_bias(layer, inputs, output_grad), strict=True
-        ):
-            if weights is not None and weights.requires_grad:
-                sums[weights] = squares
+        # A convolution has a whole gradient for each sample, so a large one takes few at a time.
+        size = max(_MAX_VALUES // layer.weight.numel(), 1) if inputs.ndim > 2 else len(x)
+        for chunk in zip(inputs.float().split(size), output_grad.float().split(size), strict=True):
+            squares = _weight_and_bias(layer, *chunk)
+            for weights, term in zip((layer.weight, layer.bias), squares, strict=True):
+                if weights is not None and weights.requires_grad:
+                    sums[weights] = term + sums.get(weights, 0)
     return sums
 
 
 def _has_closed_form(layer: Any) -> bool:
     if not any(weights.requires_grad for weights in layer.parameters()):
         return False
-    if type(layer) is nn.Conv2d:
+    if type(layer) in (nn.Conv2d, Conv3x3):
         numeric_padding = not isinstance(layer.padding, str)
         return numeric_padding and layer.groups == 1 and layer.padding_mode == "zeros"
-    if type(layer) in BATCH_NORMS:
+    if type(layer) in (*BATCH_NORMS, BatchNorm):
         return layer.track_running_stats
     return type(layer) in (nn.Linear, Dense)
 

@@ -8,18 +8,23 @@ import numpy as np
 import torch
 from avalanche.core import SupervisedPlugin
 
-from dendsom_avalanche.networks import MaskedClassifier
+from dendsom_avalanche.networks import MaskedClassifier, eval_mode
+from dendsom_avalanche.networks.wrappers import Autocast, Standardized
 from dendsom_avalanche.registry import Context, installed
-from dendsom_avalanche.strategies.buffers import ReservoirBuffer
+from dendsom_avalanche.registry.training import GradientParameters
+from dendsom_avalanche.strategies.augmentation import AUGMENTATIONS
 from dendsom_avalanche.strategies.feeding import ArrayFedTemplate, Minibatches, Samples, samples_of
-from dendsom_avalanche.strategies.parameters import RehearsalParameters
+from dendsom_avalanche.strategies.optimizers import make_optimizer, scheduled_learning_rate
+
+_AUGMENTATION_SEED = 1 << 31  # Above any run's seed, so that its draws are not those of the order.
 
 
 class GradientStrategy(ArrayFedTemplate):
     """Avalanche's supervised loop with the shared network, optimiser, label mask and budget.
 
     As it is, this is fine-tuning. A method overrides `training_loss` or `make_plugins`. It makes
-    one pass over each experience, or takes `context.steps` steps on batches that the seed decides.
+    one pass over each experience, or follows `context.epochs` or `context.steps`. The seed decides
+    the batches.
 
     Parameters
     ----------
@@ -34,6 +39,8 @@ class GradientStrategy(ArrayFedTemplate):
     model : MaskedClassifier
     mb_x, mb_y, mb_task_id, mb_output : Tensor
         The current batch and its masked logits, as in any Avalanche strategy.
+    mb_original_x : Tensor
+        In training, the batch's inputs before augmentation.
     mb_logits : Tensor
         In training, the batch's logits before masking.
     stored_samples : int or None, default=None
@@ -44,19 +51,25 @@ class GradientStrategy(ArrayFedTemplate):
     """
 
     hparams: Any  # Each subclass names its own type.
+    mb_original_x: torch.Tensor
     mb_logits: torch.Tensor
     stored_samples: int | None = None
     head_bias = True
+    _is_last_update = True
 
     def __init__(self, *, hparams: Any, context: Context) -> None:
         self.hparams, self.context = hparams, context
-        self.model = self.make_model().to(context.device)
+        self.model = self.make_model()
+        if isinstance(hparams, GradientParameters):
+            self.model.backbone = _wrapped(self.model.backbone, hparams)
+        self.model.to(context.device)
         super().__init__(
             model=self.model,
             plugins=self.make_plugins(),
-            optimizer=torch.optim.Adam(self.model.parameters(), hparams.learning_rate, fused=True),
+            optimizer=make_optimizer(self.model, hparams),
             criterion=self.make_criterion(),
             train_mb_size=hparams.batch_size,
+            train_epochs=context.epochs or 1,
             eval_mb_size=256,  # Larger batches push a convolution's inputs out of the cache.
             device=context.device,
             evaluator=None,
@@ -64,6 +77,7 @@ class GradientStrategy(ArrayFedTemplate):
         self.plugins.remove(self.evaluator)  # It has no metrics, yet costs a tenth of a step.
         self.steps, self._random = context.steps, np.random.default_rng(context.seed)
         self._shuffler = torch.Generator().manual_seed(context.seed)
+        self._augmenter = torch.Generator().manual_seed(context.seed + _AUGMENTATION_SEED)
 
     def make_model(self) -> MaskedClassifier:
         """Return the model, by default on the backbone that `hparams.network` names."""
@@ -85,16 +99,36 @@ class GradientStrategy(ArrayFedTemplate):
         """Return the loss of the current training batch."""
         return super().criterion()
 
+    def augment(self, x: torch.Tensor) -> torch.Tensor:
+        """Return a new augmentation of a batch. The current batch is augmented already."""
+        return AUGMENTATIONS[self.hparams.augmentation](x, self._augmenter)
+
+    def extend_batch(self, x: torch.Tensor, y: torch.Tensor, tasks: torch.Tensor) -> None:
+        """Append samples to the current batch, before it is augmented."""
+        fields = self.mb_x, self.mb_y, self.mb_task_id
+        self.mbatch = list(map(torch.cat, zip(fields, (x, y, tasks), strict=True)))
+
+    @torch.no_grad()
+    def features(self, samples: Samples) -> torch.Tensor:
+        """Return the backbone's outputs for some samples, in evaluation mode."""
+        batches = Minibatches(samples, self.eval_mb_size)
+        with eval_mode(self.model.modules()):
+            return torch.cat([self.model.backbone(x.to(self.device)) for x, *_ in batches])
+
     def training_samples(self) -> Samples:
         """Return the current experience's samples, as the plugins have left them."""
         return samples_of(self.experience, self.adapted_dataset)
 
     def train_on(self, samples: Samples, epochs: int = 1) -> None:
-        """Learn the current experience from `samples`. A budget of steps overrides `epochs`."""
+        """Learn the current experience from `samples`.
+
+        Each of the strategy's epochs makes `epochs` passes over them, or takes the budget's steps.
+        """
         size = self.train_mb_size
         count = self.steps * size if self.steps else len(samples) * epochs
         orders = [self._random.permutation(len(samples)) for _ in range(0, count, len(samples))]
-        self.dataloader = Minibatches(samples, size, order=np.concatenate(orders)[:count])
+        order = np.concatenate(orders)[:count]
+        self.dataloader = Minibatches(samples, size, order=order, shuffler=self._shuffler)
 
     def make_train_dataloader(self, shuffle: bool = True, **kwargs: Any) -> None:
         if self.steps is None:
@@ -103,14 +137,20 @@ class GradientStrategy(ArrayFedTemplate):
             self.train_on(self.training_samples())
 
     def training_epoch(self, **kwargs: Any) -> None:
-        with _flush_denormals():
-            super().training_epoch(**kwargs)
-        # Free the logits and gradients, so that they are not counted in the state's size.
-        self.mb_logits = torch.empty(0)
+        loader, self.dataloader = self.dataloader, _Updates(self)
+        try:
+            with _flush_denormals():
+                super().training_epoch(**kwargs)
+        finally:
+            self.dataloader = loader
+        # Free the batch and gradients, so that they are not counted in the state's size.
+        self.mb_original_x = self.mb_logits = torch.empty(0)
         self.optimizer.zero_grad()
 
     def _before_forward(self, **kwargs: Any) -> None:
         self.model.mask.update(self.mb_task_id, self.mb_y)
+        self.mb_original_x, *others = self.mbatch
+        self.mbatch = [self.augment(self.mb_original_x), *others]
         super()._before_forward(**kwargs)
 
     def forward(self) -> torch.Tensor:
@@ -123,45 +163,35 @@ class GradientStrategy(ArrayFedTemplate):
         return self.training_loss() if self.is_training else super().criterion()
 
 
-class RehearsalStrategy(GradientStrategy):
-    """A `GradientStrategy` with a reservoir buffer, which gets each batch after its loss.
+class _Updates:
+    """A strategy's loader for one epoch. It repeats each batch, and sets the learning rate."""
 
-    A method overrides `training_loss`, and calls `sample_buffer` there.
+    def __init__(self, strategy: GradientStrategy) -> None:
+        self._strategy = strategy
+        self._loader: Any = strategy.dataloader
 
-    Parameters
-    ----------
-    hparams : RehearsalParameters
-    context : Context
+    def __len__(self) -> int:
+        return len(self._loader) * self._strategy.hparams.updates
 
-    Attributes
-    ----------
-    buffer : ReservoirBuffer
-        It is false while it is empty.
-    """
+    def __iter__(self) -> Iterator[list[torch.Tensor]]:
+        strategy, hparams = self._strategy, self._strategy.hparams
+        for number, batch in enumerate(self._loader):
+            if hparams.schedule != "constant":  # Otherwise a plugin may have its own scheduler.
+                done = strategy.clock.train_exp_epochs * len(self._loader) + number
+                progress = done / (strategy.train_epochs * len(self._loader))
+                for group in strategy.optimizer.param_groups:
+                    group["lr"] = scheduled_learning_rate(hparams, progress)
+            for update in range(1, hparams.updates + 1):
+                strategy._is_last_update = update == hparams.updates
+                yield list(batch)
 
-    hparams: RehearsalParameters
 
-    def __init__(self, *, hparams: RehearsalParameters, context: Context) -> None:
-        capacity = min(hparams.memory, context.training_samples)
-        self.buffer = ReservoirBuffer(capacity, as_bytes=context.sample_type == "uint8")
-        super().__init__(hparams=hparams, context=context)
-
-    @property
-    def stored_samples(self) -> int:  # type: ignore[override]
-        """The buffer's length. Override it if the method stores samples elsewhere too."""
-        return len(self.buffer)
-
-    def fields_to_store(self) -> list[torch.Tensor]:
-        """Return what the buffer keeps of the current batch: inputs, labels and task labels."""
-        return [self.mb_x, self.mb_y, self.mb_task_id]
-
-    def sample_buffer(self) -> list[torch.Tensor]:
-        """Return a random batch of those fields, on the strategy's device."""
-        return self.buffer.sample(self.train_mb_size, self.device)
-
-    def _before_backward(self, **kwargs: Any) -> None:
-        self.buffer.add(self.fields_to_store())
-        super()._before_backward(**kwargs)
+def _wrapped(backbone: torch.nn.Module, hparams: GradientParameters) -> torch.nn.Module:
+    if hparams.precision == "bfloat16":
+        backbone = Autocast(backbone)
+    if (hparams.input_mean, hparams.input_std) != ([0], [1]):
+        backbone = Standardized(backbone, hparams.input_mean, hparams.input_std)
+    return backbone
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def _call(
     return builder.call(function, args, **flags)
 
 
-def _address(
+def element_address(
     context: Any,
     builder: ir.IRBuilder,
     array_type: Type,
@@ -63,7 +63,7 @@ def _address(
     return builder.bitcast(builder.gep(data, [offset]), element.as_pointer())
 
 
-def _repeat(builder: ir.IRBuilder, value: ir.Value, times: int) -> ir.Value:
+def repeat(builder: ir.IRBuilder, value: ir.Value, times: int) -> ir.Value:
     first = builder.insert_element(ir.VectorType(value.type, times)(ir.Undefined), value, _INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, times)(None))
 
@@ -73,7 +73,7 @@ def splat(_: Any, value: Type) -> Intrinsic:
     """Broadcast a value to every lane."""
 
     def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> ir.Value:
-        return _repeat(builder, args[0], WIDTH)
+        return repeat(builder, args[0], WIDTH)
 
     return _LANES(types.float32), codegen
 
@@ -84,7 +84,7 @@ def mask_range(_: Any, lanes: Type, first: Type, last: Type) -> Intrinsic:
 
     def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> ir.Value:
         numbers = ir.VectorType(_INT32, WIDTH)(list(range(WIDTH)))
-        low, high = (_repeat(builder, bound, WIDTH) for bound in args[1:])
+        low, high = (repeat(builder, bound, WIDTH) for bound in args[1:])
         inside = builder.and_(
             builder.icmp_signed(">=", numbers, low), builder.icmp_signed("<", numbers, high)
         )
@@ -98,7 +98,7 @@ def pointer(_: Any, array: Type, offset: Type) -> Intrinsic:
     """Return the address of an element, which takes one addition out of an inner loop."""
 
     def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> ir.Value:
-        return _address(context, builder, array, args[0], args[1], ir.FloatType())
+        return element_address(context, builder, array, args[0], args[1], ir.FloatType())
 
     return types.CPointer(types.float32)(array, types.intp), codegen
 
@@ -106,7 +106,9 @@ def pointer(_: Any, array: Type, offset: Type) -> Intrinsic:
 @intrinsic
 def load(_: Any, array: Type, offset: Type) -> Intrinsic:
     def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> ir.Value:
-        return builder.load(_address(context, builder, array, args[0], args[1], _VECTOR), align=4)
+        return builder.load(
+            element_address(context, builder, array, args[0], args[1], _VECTOR), align=4
+        )
 
     return _LANES(array, types.intp), codegen
 
@@ -114,7 +116,7 @@ def load(_: Any, array: Type, offset: Type) -> Intrinsic:
 @intrinsic
 def store(_: Any, array: Type, offset: Type, lanes: Type) -> Intrinsic:
     def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> None:
-        address = _address(context, builder, array, args[0], args[1], _VECTOR)
+        address = element_address(context, builder, array, args[0], args[1], _VECTOR)
         builder.store(args[2], address, align=4)
 
     return types.void(array, types.intp, _LANES), codegen
@@ -162,7 +164,7 @@ def multiply_add_each(
             value = builder.load(builder.gep(data, [builder.add(start, args[2])]))
             factors = [value, value]
             if weights == _LANES:
-                factors = [_repeat(builder, value, WIDTH), args[3]]
+                factors = [repeat(builder, value, WIDTH), args[3]]
             results.append(_multiply_add(builder, [*factors, total]))
         return cgutils.pack_array(builder, results)
 
@@ -198,7 +200,7 @@ def prefetch(_: Any, array: Type, offset: Type) -> Intrinsic:
     def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> None:
         for line in range(0, WIDTH, 16):
             offset = builder.add(args[1], args[1].type(line))
-            address = _address(context, builder, array, args[0], offset, ir.IntType(8))
+            address = element_address(context, builder, array, args[0], offset, ir.IntType(8))
             _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *map(_INT32, (0, 3, 1))])
 
     return types.void(array, types.intp), codegen
@@ -212,9 +214,9 @@ def copy_vector(
 
     def codegen(context: Any, builder: ir.IRBuilder, _: Any, args: list[ir.Value]) -> None:
         run = ir.VectorType(_INT32, COPY_WIDTH)
-        write = _address(context, builder, target, args[0], args[1], run)
-        read = _address(context, builder, source, args[2], args[3], run)
-        sums = builder.add(builder.load(read, align=4), _repeat(builder, args[4], COPY_WIDTH))
+        write = element_address(context, builder, target, args[0], args[1], run)
+        read = element_address(context, builder, source, args[2], args[3], run)
+        sums = builder.add(builder.load(read, align=4), repeat(builder, args[4], COPY_WIDTH))
         builder.store(sums, write, align=4)
 
     return types.void(target, types.intp, source, types.intp, types.int32), codegen

@@ -1,0 +1,127 @@
+"""A convolution and a batch normalisation that use this package's kernels on a CPU.
+
+They have the parameters and the results of torch's layers, up to rounding. On a GPU, under
+autocast, and within `torch.func` or `torch.compile`, they are torch's layers.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from dendsom_avalanche.kernels.cpu import batch_norm, winograd
+
+_MIN_PIXELS = 128  # With fewer in a batch, transforming the weights costs more than it saves.
+
+
+class Conv3x3(nn.Conv2d):
+    """A 3x3 convolution with padding 1 and no bias. With stride 1 it uses Winograd's algorithm."""
+
+    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+        super().__init__(inputs, outputs, 3, stride, padding=1, bias=False)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if (
+            _suits_kernels(x, self.weight)
+            and self.stride == (1, 1)
+            and min(self.weight.shape[:2]) >= winograd.MIN_CHANNELS
+            and min(x.shape[2:]) >= 3
+            and x.numel() >= _MIN_PIXELS * self.in_channels
+        ):
+            return _Winograd.apply(x, self.weight)
+        return super().forward(x)
+
+
+class BatchNorm(nn.BatchNorm2d):
+    """`torch.nn.BatchNorm2d` with its defaults, and faster in training on few channels."""
+
+    weight: nn.Parameter
+    running_mean: torch.Tensor
+    running_var: torch.Tensor
+    num_batches_tracked: torch.Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        count, momentum = x.numel() // self.num_features, self.momentum
+        is_usual = self.training and self.track_running_stats and count > 1
+        if not (is_usual and momentum is not None and _suits_kernels(x, self.weight)):
+            return super().forward(x)
+        y, (mean, variance) = _Normalization.apply(x, self.weight, self.bias, self.eps)
+        self.running_mean.lerp_(mean, momentum)
+        self.running_var.lerp_(variance * (count / (count - 1)), momentum)
+        self.num_batches_tracked += 1
+        return y
+
+
+class _Winograd(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        y, ctx.filters = winograd.convolve(_as_array(x), _as_array(weight))
+        ctx.save_for_backward(x, weight)
+        return _as_tensor(y)
+
+    @staticmethod
+    def backward(ctx: Any, y_grad: torch.Tensor) -> Any:
+        x, weight = ctx.saved_tensors
+        if torch.is_grad_enabled():
+            return _differentiable(lambda *a: torch.conv2d(*a, padding=1), (x, weight), y_grad)
+        return tuple(
+            map(_as_tensor, winograd.gradients(_as_array(x), ctx.filters, _as_array(y_grad)))
+        )
+
+
+class _Normalization(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor, eps: float
+    ) -> tuple[torch.Tensor, ...]:
+        affine = weight.numpy(force=True), bias.numpy(force=True)
+        y, ctx.moments = batch_norm.normalize(_as_array(x), *affine, eps)
+        ctx.eps, moments = eps, torch.from_numpy(ctx.moments)
+        ctx.save_for_backward(x, weight, bias)
+        ctx.mark_non_differentiable(moments)
+        return _as_tensor(y), moments
+
+    @staticmethod
+    def backward(ctx: Any, y_grad: torch.Tensor, _: torch.Tensor) -> Any:
+        x, weight, bias = ctx.saved_tensors
+        if torch.is_grad_enabled():
+
+            def normalize(x: torch.Tensor, *affine: Any) -> torch.Tensor:
+                return nn.functional.batch_norm(x, None, None, *affine, training=True, eps=ctx.eps)
+
+            return *_differentiable(normalize, (x, weight, bias), y_grad), None
+        x_grad, *others = batch_norm.gradients(
+            _as_array(x), weight.numpy(force=True), ctx.moments, ctx.eps, _as_array(y_grad)
+        )
+        return _as_tensor(x_grad), *map(torch.from_numpy, others), None
+
+
+def _differentiable(
+    function: Callable[..., torch.Tensor], inputs: Sequence[torch.Tensor], y_grad: torch.Tensor
+) -> tuple[torch.Tensor, ...]:
+    """Gradients by torch's own operators, since `create_graph=True` differentiates them again."""
+    return torch.func.vjp(function, *inputs)[1](y_grad)
+
+
+def _suits_kernels(x: torch.Tensor, weight: torch.Tensor) -> bool:
+    return (
+        not torch.compiler.is_compiling()
+        and x.is_cpu
+        and x.ndim == 4
+        and x.dtype == weight.dtype == torch.float32
+        and not torch.is_autocast_enabled("cpu")
+        and not torch._C._are_functorch_transforms_active()
+    )
+
+
+def _as_array(images: torch.Tensor) -> np.ndarray:
+    return np.ascontiguousarray(images.numpy(force=True).transpose(0, 2, 3, 1))
+
+
+def _as_tensor(images: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(images.transpose(0, 3, 1, 2))
