@@ -4,8 +4,10 @@ import re
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from dendsom_avalanche.data import Dataset
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.suite import Suite
@@ -39,3 +41,12 @@ def test_links_lead_to_files():
 def test_suite_file():
     suite = Suite.parse(tomllib.loads(example("docs/running.md", "toml")), "suite")
     assert len(make_plan(suite, {}, Datasets(), 1).runs) == 2 * 3 * 3
+
+
+def test_the_suite_with_shared_training(monkeypatch):
+    labels = np.arange(300) % 100
+    images = Dataset.from_samples(np.zeros((300, 3, 8, 8), np.uint8), labels)
+    monkeypatch.setattr(Datasets, "_read", lambda *_: images)
+    suite = Suite.parse(tomllib.loads(example("docs/suites.md", "toml")), "suite")
+    runs = make_plan(suite, {}, Datasets(), 1).runs
+    assert [(run.seed, run.entry.parameters["momentum"]) for run in runs] == [(1993, 0.9)] * 2

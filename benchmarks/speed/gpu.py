@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from benchmarks.speed import fine_tuning, inputs, torch_peers
+from benchmarks.speed import fine_tuning, inputs, resnet, torch_peers
 from benchmarks.speed.cases import CASES, Case
 from benchmarks.speed.timing import Trial, best_seconds, one_pass, print_table, ratio, ready
 from dendsom_avalanche import DynamicCompetitive, PMIClassifier
@@ -38,6 +38,7 @@ def report(data_dir: Path, rounds: int) -> None:
     runs = {method: _run(method, data_dir, rounds) for method in _METHODS}
     print_table("Whole runs", runs | {"A sweep on CORA": _sweep(data_dir, rounds)})
     fine_tuning.report(data_dir, rounds, device="cuda")
+    resnet.report(data_dir, rounds, device="cuda")
 
 
 def _training(case: Case, x: Any, y: Any, rounds: int) -> dict[str, str]:

@@ -43,7 +43,7 @@ def run_suite(
     Parameters
     ----------
     suite : str or Path, default=None
-        A TOML suite file, or the name of a shipped suite. Without one, `options` describe the whole suite.
+        A TOML suite file, or the name of a shipped suite. Without one, `options` describe it all.
     parameters : mapping of str to object, default=None
         Method parameters as for `--set`, keyed by "parameter" or "method.parameter".
     out : str or Path, default="results"

@@ -233,12 +233,14 @@ def plot(
 def list_plugins(plugin: Plugins = None, strict: Strict = False) -> None:
     """List the installed methods, clusterers, networks, datasets, protocols, metrics and suites."""
     from dendsom_avalanche.api.messages import report_broken_plugins
-    from dendsom_avalanche.cli.display import show_registry
+    from dendsom_avalanche.cli.display import show_registry, show_suites
     from dendsom_avalanche.registry import PluginFile, installed, plugin_files
+    from dendsom_avalanche.runner.suite import shipped_suites
 
     with plugin_files([PluginFile.read(path) for path in plugin or []]):
         report_broken_plugins(strict)
         show_registry(installed())
+        show_suites(shipped_suites())
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Results, as the terminal shows them."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -9,6 +10,7 @@ from rich.table import Column, Table
 if TYPE_CHECKING:
     from dendsom_avalanche.registry import Registry
     from dendsom_avalanche.report import tables
+    from dendsom_avalanche.runner.suite import Suite
 
 _MAX_ROWS = 40
 _FOLDED_WIDTH = 24
@@ -56,6 +58,21 @@ def show_registry(registry: Registry) -> None:
         ]
         columns = [Column("Name", no_wrap=True), Column("About"), Column("Package", no_wrap=True)]
         _show(f"{catalogue.kind.capitalize()}s", columns, rows)
+
+
+def show_suites(suites: Mapping[str, Suite]) -> None:
+    rows = []
+    for name, suite in suites.items():
+        about = suite.about
+        lines = [
+            about.summary,
+            f"Methods: {', '.join(method.name for method in suite.methods)}",
+            f"Source: {about.source}",
+            *(f"Departure: {departure}" for departure in about.departures),
+        ]
+        rows.append([name, "\n".join(lines), about.reproduced or "Not run"])
+    columns = Column("Name", no_wrap=True), Column("About"), Column("At full length", max_width=20)
+    _show("Suites", list(columns), rows)
 
 
 def _show(title: str, columns: list[Column], rows: list[list[str]]) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from avalanche.benchmarks import CLScenario, DatasetExperience
 from avalanche.core import SupervisedPlugin
 from avalanche.training.templates import SupervisedTemplate
 
+from dendsom_avalanche.experiments.anytime import PeriodicTests, align_batches
 from dendsom_avalanche.experiments.evaluation import label_mask, predict
 from dendsom_avalanche.experiments.footprint import Footprint
 from dendsom_avalanche.experiments.isolation import repeatable, warm_up_gpu
@@ -42,22 +44,38 @@ def run_continual(
     if method.joint:
         stream = stream.joined(np.random.default_rng(context.seed))
     benchmark, labels = make_benchmark(stream), [part.y for part in stream.test]
-    rows, reads, train_seconds, test_seconds = [], 0, 0.0, 0.0
+    rows, reads, test_seconds = [], 0, 0.0
+    anytime: list[list[float]] = []
+    predictions: list[np.ndarray] = []
     # Final accuracy needs only the last evaluation, and skipping the others changes no result.
     only_last = [metric.compute for metric in metrics] == [final_accuracy]
+    test_every = None if only_last or method.joint else context.test_every
+
+    def test(n_trained: int, tasks: int | None = None) -> list[float]:
+        nonlocal predictions, test_seconds
+        start = _now(context.device)
+        predictions = _evaluate(strategy, benchmark, stream, n_trained, tasks, context.device)
+        test_seconds += _now(context.device) - start
+        return list(map(_accuracy, predictions, labels[:tasks], strict=True))
+
     if context.device == "cuda":
         warm_up_gpu()
     with repeatable(context.seed, context.device):
         strategy = method.build(parameters, context)
+        if context.test_every:
+            align_batches(strategy, context.test_every)
+        start = _now(context.device)
         for n_trained, experience in enumerate(benchmark.train_stream, 1):
-            start = _now(context.device)
-            reads += _train(strategy, experience)
-            trained = _now(context.device)
+            test_so_far = partial(test, n_trained, tasks=n_trained)
+            task_reads, during = _train(strategy, experience, test_every, test_so_far)
+            reads += task_reads
             if n_trained == len(stream.train) or not only_last:
-                predictions = _evaluate(strategy, benchmark, stream, n_trained, context.device)
-                rows.append(list(map(_accuracy, predictions, labels, strict=True)))
-            train_seconds += trained - start
-            test_seconds += _now(context.device) - trained
+                rows.append(test(n_trained))
+            if during is None:  # Then the measures of anytime accuracy are not defined.
+                anytime, test_every = [], None
+            else:
+                anytime += [*during, rows[-1][:n_trained]]
+        train_seconds = _now(context.device) - start - test_seconds
 
     footprint = Footprint(strategy, method, stream)
     costs = {
@@ -70,7 +88,7 @@ def run_continual(
     savable = _save(getattr(strategy, "classifier", None), save)
     for experience in (*benchmark.train_stream, *benchmark.test_stream):
         experience.source.release()
-    evaluation = Evaluation(np.array(rows), labels, predictions)
+    evaluation = Evaluation(np.array(rows), labels, predictions, anytime)
     class_sizes, _ = evaluation.by_class()
     return Result(
         scores={
@@ -79,44 +97,65 @@ def run_continual(
         },
         costs=costs,
         accuracy_matrix=rows,
+        anytime_accuracies=anytime,
         test_sizes=evaluation.sizes,
         imbalance=class_sizes.max() / class_sizes.min(),
         savable=savable,
     )
 
 
-def _train(strategy: SupervisedTemplate, experience: DatasetExperience) -> int:
-    """Train on an experience, and return how many samples were read from it for training."""
-    evaluations = _EvaluationReads(experience.source)
-    strategy.plugins.append(evaluations)
+def _train(
+    strategy: SupervisedTemplate,
+    experience: DatasetExperience,
+    test_every: int | None,
+    test: Callable[[], list[float]],
+) -> tuple[int, list[list[float]] | None]:
+    """Train on an experience. Return the samples that were read, and the tests' accuracies.
+
+    There are none without `test_every`, or if the strategy did not pass all the test points.
+    """
+    source = experience.source
+    counter = _TrainingReads(source)
+    tests = [PeriodicTests(len(source), test_every, counter.total, test)] if test_every else []
+    strategy.plugins[:] = [*tests, *strategy.plugins, counter]
     strategy.train(experience)
-    strategy.plugins.remove(evaluations)
-    return experience.source.reads - evaluations.reads
+    for plugin in (*tests, counter):
+        strategy.plugins.remove(plugin)
+    return counter.total(), tests[0].accuracies if tests and tests[0].is_complete else None
 
 
-class _EvaluationReads(SupervisedPlugin):
-    """Counts the reads of a strategy that evaluates while it trains, as with `eval_every`."""
+class _TrainingReads(SupervisedPlugin):
+    """Counts the reads from an experience, without those of evaluations such as `eval_every`'s."""
 
     def __init__(self, source: Any) -> None:
         super().__init__()
-        self._source, self.reads = source, 0
+        self._source, self._in_evaluations = source, 0
+
+    def total(self) -> int:
+        return self._source.reads - self._in_evaluations
 
     def before_eval(self, strategy: SupervisedTemplate, **kwargs: Any) -> None:
-        self.reads -= self._source.reads
+        self._in_evaluations -= self._source.reads
 
     def after_eval(self, strategy: SupervisedTemplate, **kwargs: Any) -> None:
-        self.reads += self._source.reads
+        self._in_evaluations += self._source.reads
 
 
 def _evaluate(
-    strategy: SupervisedTemplate, benchmark: CLScenario, stream: Stream, n_trained: int, device: str
+    strategy: SupervisedTemplate,
+    benchmark: CLScenario,
+    stream: Stream,
+    n_trained: int,
+    n_tasks: int | None,
+    device: str,
 ) -> list[np.ndarray]:
-    """Return each task's predictions. A task whose labels are all masked is skipped, with -1s."""
+    """Return the predictions for the first tasks, or all. One that is wholly masked gets -1s."""
     mask = label_mask(stream.train[:n_trained], [*stream.train[n_trained:], *stream.test])
-    tasks = [task for task, part in enumerate(stream.test) if mask[part.task, part.y].any()]
-    tests = [(benchmark.test_stream[task], stream.test[task]) for task in tasks]
+    parts = stream.test[:n_tasks]
+    tasks = [task for task, part in enumerate(parts) if mask[part.task, part.y].any()]
+    tests = [(benchmark.test_stream[task], parts[task]) for task in tasks]
     predictions = dict(zip(tasks, predict(strategy, tests, mask, device), strict=True))
-    return [predictions.get(task, np.full(len(part), -1)) for task, part in enumerate(stream.test)]
+    return [predictions.get(task, np.full(len(part), -1)) for task, part in enumerate(parts)]
 
 
 def _accuracy(predictions: np.ndarray, labels: np.ndarray) -> float:

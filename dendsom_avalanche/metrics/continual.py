@@ -4,6 +4,7 @@ A metric that needs one row per task is None for joint training. A metric of ear
 if there is only one task.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,9 @@ class Evaluation:
         The targets of each task's test samples.
     predictions : list of ndarray of int
         The predictions for each task's test samples, at the end of the stream.
+    anytime : list of list of float
+        With `--test-every`, a row for each test during a task or at its end. It has the accuracies
+        on the tasks so far, the current one last.
     sizes : list of int
         The number of test samples of each task.
     """
@@ -28,6 +32,7 @@ class Evaluation:
     matrix: np.ndarray
     labels: list[np.ndarray]
     predictions: list[np.ndarray]
+    anytime: Sequence[list[float]] = ()
 
     @property
     def sizes(self) -> list[int]:
@@ -72,6 +77,25 @@ def average_accuracy(evaluation: Evaluation) -> float | None:
     if matrix.shape[1] > 1 and not _has_row_per_task(matrix):
         return None
     return float(accuracy_so_far(matrix, evaluation.sizes).mean())
+
+
+def anytime_accuracy(evaluation: Evaluation) -> float | None:
+    """The accuracy on the samples of the tasks so far, averaged over all tests along the stream."""
+    sizes = evaluation.sizes
+    accuracies = [np.average(row, weights=sizes[: len(row)]) for row in evaluation.anytime]
+    return float(np.mean(accuracies)) if accuracies else None
+
+
+def worst_case_accuracy(evaluation: Evaluation) -> float | None:
+    """The mean over tasks of the lowest accuracy after the task. The last task has its final one.
+
+    See De Lange, van de Ven and Tuytelaars, "Continual Evaluation for Lifelong Learning", 2023.
+    """
+    if not (rows := evaluation.anytime):
+        return None
+    earlier = range(len(rows[-1]) - 1)
+    lowest = [min(row[task] for row in rows if len(row) > task + 1) for task in earlier]
+    return float(np.mean([*lowest, rows[-1][-1]]))
 
 
 def accuracy_so_far(matrix: np.ndarray, sizes: list[int]) -> np.ndarray:

@@ -2,10 +2,10 @@
 
 import math
 
-import torch
 from torch import nn
 
 from dendsom_avalanche.networks.dense import Dense
+from dendsom_avalanche.networks.layers import ChannelsLast
 
 
 def perceptron(inputs: int, hidden: int) -> nn.Sequential:
@@ -21,17 +21,10 @@ def convolutional(shape: tuple[int, ...], hidden: int) -> nn.Sequential:
     There is no batch normalisation: its statistics would forget in a way that no method addresses.
     """
     channels, *sides = shape
-    layers: list[nn.Module] = [_ChannelsLast()]
+    layers: list[nn.Module] = [ChannelsLast()]
     for width in (32, 64, 64):
         layers += [nn.Conv2d(channels, width, 3, padding=1), nn.MaxPool2d(2, ceil_mode=True)]
         layers.append(nn.ReLU())
         channels, sides = width, [math.ceil(side / 2) for side in sides]
     features = channels * math.prod(sides)
     return nn.Sequential(*layers, nn.Flatten(), Dense(features, hidden), nn.ReLU())
-
-
-class _ChannelsLast(nn.Module):
-    """In this memory format, convolution and pooling are about 1.5 times as fast on a CPU."""
-
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
-        return images.to(memory_format=torch.channels_last)

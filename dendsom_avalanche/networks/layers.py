@@ -1,10 +1,11 @@
-"""A convolution and a batch normalisation that use this package's kernels on a CPU.
+"""Layers for images. The convolution and batch normalisation use our kernels on a CPU.
 
 They have the parameters and the results of torch's layers, up to rounding. On a GPU, under
 autocast, and within `torch.func` or `torch.compile`, they are torch's layers.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,16 @@ from torch import nn
 from dendsom_avalanche.kernels.cpu import batch_norm, winograd
 
 _MIN_PIXELS = 128  # With fewer in a batch, transforming the weights costs more than it saves.
+
+
+class ChannelsLast(nn.Module):
+    """Puts images in the memory format in which convolution and pooling are fastest.
+
+    Weights keep the usual format, since plugins such as Avalanche's A-GEM flatten them by `view`.
+    """
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return images.to(memory_format=torch.channels_last)
 
 
 class Conv3x3(nn.Conv2d):
@@ -60,7 +71,7 @@ class BatchNorm(nn.BatchNorm2d):
 class _Winograd(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
-        y, ctx.filters = winograd.convolve(_as_array(x), _as_array(weight))
+        y, ctx.filters = winograd.convolve(_as_array(x), weight.contiguous().numpy(force=True))
         ctx.save_for_backward(x, weight)
         return _as_tensor(y)
 
@@ -68,10 +79,9 @@ class _Winograd(torch.autograd.Function):
     def backward(ctx: Any, y_grad: torch.Tensor) -> Any:
         x, weight = ctx.saved_tensors
         if torch.is_grad_enabled():
-            return _differentiable(lambda *a: torch.conv2d(*a, padding=1), (x, weight), y_grad)
-        return tuple(
-            map(_as_tensor, winograd.gradients(_as_array(x), ctx.filters, _as_array(y_grad)))
-        )
+            return _differentiable(partial(torch.conv2d, padding=1), (x, weight), y_grad)
+        x_grad, weight_grad = winograd.gradients(_as_array(x), ctx.filters, _as_array(y_grad))
+        return _as_tensor(x_grad), torch.from_numpy(weight_grad)
 
 
 class _Normalization(torch.autograd.Function):
@@ -91,8 +101,8 @@ class _Normalization(torch.autograd.Function):
         x, weight, bias = ctx.saved_tensors
         if torch.is_grad_enabled():
 
-            def normalize(x: torch.Tensor, *affine: Any) -> torch.Tensor:
-                return nn.functional.batch_norm(x, None, None, *affine, training=True, eps=ctx.eps)
+            def normalize(x: torch.Tensor, weight: Any, bias: Any) -> torch.Tensor:
+                return nn.functional.batch_norm(x, None, None, weight, bias, True, eps=ctx.eps)
 
             return *_differentiable(normalize, (x, weight, bias), y_grad), None
         x_grad, *others = batch_norm.gradients(

@@ -3,7 +3,9 @@
 import torch
 from torch import nn
 
-from dendsom_avalanche.networks.layers import BatchNorm, Conv3x3
+from dendsom_avalanche.networks.layers import BatchNorm, ChannelsLast, Conv3x3
+
+_MIN_WIDTH = 8  # With fewer channels, oneDNN's strided 1x1 convolution corrupts memory.
 
 
 def resnet18(channels: int, width: int = 64) -> nn.Sequential:
@@ -14,15 +16,16 @@ def resnet18(channels: int, width: int = 64) -> nn.Sequential:
     channels : int
         Of the images.
     width : int, default=64
-        The channels of the first stage. There are 8 times as many features. The slim network of
-        Lopez-Paz and Ranzato (2017) has 20.
+        The channels of the first stage, from 8. There are 8 times as many features. The slim
+        network of Lopez-Paz and Ranzato (2017) has 20.
     """
+    if width < _MIN_WIDTH:
+        raise ValueError(f"width must be at least {_MIN_WIDTH}, not {width}")
     layers = [Conv3x3(channels, width), BatchNorm(width), nn.ReLU(inplace=True)]
     for stride in (1, 2, 2, 2):
         layers += [BasicBlock(width, stride), BasicBlock(width * stride, 1)]
         width *= stride
-    backbone = nn.Sequential(*layers, _GlobalAveragePool())
-    return backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return nn.Sequential(ChannelsLast(), *layers, _GlobalAveragePool())
 
 
 class BasicBlock(nn.Module):

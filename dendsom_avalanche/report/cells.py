@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Collection
 
-from dendsom_avalanche.report.rows import TUNED_DEFAULTS, Row
+from dendsom_avalanche.records import ONE_PASS
+from dendsom_avalanche.report.rows import TUNED_DEFAULTS, Row, format_parameter
 from dendsom_avalanche.report.tables import Table, has_earlier_scoring
 
 
@@ -18,6 +19,8 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "accuracy": ("Accuracy", "{:.2f}".format),
     "balanced_accuracy": ("Balanced", "{:.2f}".format),
     "average_accuracy": ("Average", "{:.2f}".format),
+    "anytime_accuracy": ("Anytime", "{:.2f}".format),
+    "worst_case_accuracy": ("Worst case", "{:.2f}".format),
     "forgetting": ("Forgetting", "{:z.2f}".format),
     "backward_transfer": ("Transfer", "{:z.2f}".format),
     "purity": ("Purity", "{:.3f}".format),
@@ -43,6 +46,8 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
 ESSENTIALS = (
     "accuracy",
     "balanced_accuracy",
+    "anytime_accuracy",
+    "worst_case_accuracy",
     "forgetting",
     "purity",
     "mse",
@@ -60,6 +65,8 @@ _DESCRIPTIONS = {
     "accuracy": "Accuracy is the share of all test samples that are right at the end, in percent.",
     "balanced_accuracy": "Balanced is the mean over the classes, which are uneven.",
     "average_accuracy": "Average is the mean along the stream.",
+    "anytime_accuracy": "Anytime is the mean over the tests during tasks and at their ends.",
+    "worst_case_accuracy": "Worst case is the mean of each task's lowest accuracy once learnt.",
     "forgetting": "Forgetting is how far earlier tasks fell from their best.",
     "backward_transfer": "Transfer is backward transfer.",
     "state_bytes": "State is all that a method keeps, its Stored samples included.",
@@ -84,6 +91,7 @@ _TRAITS = {
     "boundaries": "boundaries is a method that must be told where tasks end",
     "rereads": "rereads is one that goes over a task's samples again",
     "grey": "grey is one that drops the colour which the others see",
+    ONE_PASS: "one pass is one that learns each sample once, whatever the budget",
 }
 
 
@@ -128,6 +136,9 @@ def _measures(table: Table, only: Collection[str] | None) -> list[str]:
 
 def footnotes(table: Table) -> list[str]:
     notes = [f"The data: {' '.join(table.remarks)}"] if table.remarks else []
+    if table.training:
+        shared = ", ".join(format_parameter(*item) for item in table.training.items())
+        notes.append(f"The gradient methods share: {shared}")
     if len(machines := table.machines) > 1:
         named = "; ".join(f"[{number}] {name}" for number, name in enumerate(machines, 1))
         notes.append(f"Times from different machines cannot be compared: {named}")

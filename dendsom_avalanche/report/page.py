@@ -32,6 +32,7 @@ class Reported(BaseModel):
     options: dict[str, Any] = {}
     """The protocol options that must match, such as the number of tasks."""
     steps: int | None = None
+    epochs: int | None = None
     source: str
     accuracy: dict[str, float]
 
@@ -90,11 +91,12 @@ def shows_figure(readme: str, name: str) -> bool:
     return _FIGURE.format(name) in readme
 
 
-def _sort_key(first: list[str], table: Table) -> tuple[int, str, int, bool, str]:
+def _sort_key(first: list[str], table: Table) -> tuple[int, str, tuple[int, int], bool, str]:
     """Tables that differ only in their scenario stay together, and `split` comes first."""
     dataset, protocol = table.setting.dataset, table.setting.protocol
     position = [*first, dataset].index(dataset)
-    return position, dataset, table.setting.steps or 0, protocol != "split", protocol
+    budget = table.setting.steps or 0, table.setting.epochs or 0
+    return position, dataset, budget, protocol != "split", protocol
 
 
 def _shorten_labels(table: Table) -> None:
@@ -108,7 +110,7 @@ def _shorten_labels(table: Table) -> None:
 
 def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
     """Set `reported` on the matching rows, and return the sources that were used."""
-    benchmark = attrgetter("dataset", "scenario", "protocol", "steps")
+    benchmark = attrgetter("dataset", "scenario", "protocol", "steps", "epochs")
     sources = []
     for published in reported:
         matches = benchmark(published) == benchmark(table.setting)

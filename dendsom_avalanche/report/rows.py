@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 from dendsom_avalanche.records import Entry, Record, Result, canonical
 from dendsom_avalanche.report.statistics import margin
@@ -61,8 +62,25 @@ class Row:
         return self.means.get("stored_samples", 0) is None
 
 
+def shared_training(entries: list[Entry]) -> dict[str, Any]:
+    """The parameters that a suite set for its gradient methods, where all of these agree."""
+    trained = [
+        entry.parameters for entry in entries if entry.shared or "optimizer" in entry.parameters
+    ]
+    shared = {}
+    for name in dict.fromkeys(name for entry in entries for name in entry.shared):
+        first, *others = (parameters[name] for parameters in trained if name in parameters)
+        if all(value == first for value in others):
+            shared[name] = first
+    return shared
+
+
 def labels(entries: list[Entry]) -> list[str]:
-    """Each method's name, with whatever differs from its defaults or from its other entries."""
+    """Each method's name, with whatever differs from its defaults or from its other entries.
+
+    What `shared_training` gives is left out.
+    """
+    shared = shared_training(entries)
     values: dict[tuple[str, str], set[str]] = defaultdict(set)
     versions = defaultdict(set)
     for entry in entries:
@@ -75,9 +93,10 @@ def labels(entries: list[Entry]) -> list[str]:
         roles = {"tuned": entry.search, "candidate": entry.candidate}
         details += [role for role, applies in roles.items() if applies]
         details += [
-            _format_parameter(name, value)
+            format_parameter(name, value)
             for name, value in entry.parameters.items()
             if name in entry.changed or len(values[entry.method, name]) > 1
+            if not (name in shared and name in entry.shared)
         ]
         return with_details(entry.method + defaults_mark(entry), details)
 
@@ -86,7 +105,7 @@ def labels(entries: list[Entry]) -> list[str]:
 
 def short_label(entry: Entry, omit: Container[str] = ()) -> str:
     """The method, with the parameters that were set by hand."""
-    details = [_format_parameter(name, v) for name, v in entry.fixed.items() if name not in omit]
+    details = [format_parameter(name, v) for name, v in entry.fixed.items() if name not in omit]
     return with_details(entry.method, details)
 
 
@@ -98,7 +117,7 @@ def defaults_mark(entry: Entry) -> str:
     return TUNED_DEFAULTS if entry.tuned_defaults else ""
 
 
-def _format_parameter(parameter: str, value: object) -> str:
+def format_parameter(parameter: str, value: object) -> str:
     return f"{parameter}={value:g}" if isinstance(value, float) else f"{parameter}={value}"
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
+from typing import Any
 
 from dendsom_avalanche.records import SCORING, Entry, Record, Setting, canonical, latest_records
 from dendsom_avalanche.report.groups import Conditions, comparable_groups
-from dendsom_avalanche.report.rows import Row, labels, make_row
+from dendsom_avalanche.report.rows import Row, labels, make_row, shared_training
 from dendsom_avalanche.report.statistics import (
     accuracy_logit,
     holm,
@@ -37,6 +38,8 @@ class Table:
     """The network and memory that distinguish it from the other tables of its setting."""
     remarks: list[str] = field(default_factory=list)
     """How its data was read."""
+    training: dict[str, Any] = field(default_factory=dict)
+    """The parameters that its gradient methods share, which their labels leave out."""
 
     @cached_property
     def machines(self) -> list[str]:
@@ -67,8 +70,9 @@ def _table_order(table: Table) -> tuple[str, int, str, int, str]:
 def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
     """Make one setting's tables. `records` has one list for each row."""
     setting = records[0][0].run.setting
-    names = labels([seeds[-1].run.entry for seeds in records])
-    rows = list(map(make_row, records, names, strict=True))
+    entries = [seeds[-1].run.entry for seeds in records]
+    rows = list(map(make_row, records, labels(entries), strict=True))
+    training = shared_training(entries)
     remarks = list(dict.fromkeys(remark for seeds in records for remark in seeds[-1].run.remarks))
     return [
         Table(
@@ -77,6 +81,7 @@ def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
             _ranked([replace(row) for row in members], only_tuned),
             conditions,
             remarks,
+            training,
         )
         for conditions, members in comparable_groups(rows)
     ]

@@ -80,7 +80,7 @@ class About(Parameters):
 
     summary: str = ""
     source: str = ""
-    departures: list[str] = []
+    departures: list[str] = Field(default_factory=list)
     """Where it differs from the source."""
     reproduced: str = ""
     """What has been run at full length and compared with the source, if anything."""

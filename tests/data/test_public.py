@@ -9,6 +9,7 @@ import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from PIL import Image
 from scipy.io import savemat
 from torchvision import datasets
 
+from dendsom_avalanche.data import public
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.registry import installed
 
@@ -112,12 +114,37 @@ def test_cifar(site, tmp_path, monkeypatch, name):
         "meta": source.meta | {"md5": md5(meta)},
     }.items():
         monkeypatch.setattr(source, attribute, value)
-    assert_array_equal(load(name, tmp_path).train_x, COLOUR)
+    dataset = load(name, tmp_path)
+    expected = sorted(zip(LABELS.tolist(), map(np.ndarray.tobytes, COLOUR), strict=True))
+    assert [image.tobytes() for image in dataset.train_x] == [image for _, image in expected]
 
     (folder / source.filename).unlink()
-    assert_array_equal(load(name, tmp_path).test_y, LABELS)
+    assert load(name, tmp_path).test_y.tolist() == sorted(LABELS)
     with pytest.raises(InputError, match="could not be downloaded"):
         load(name, tmp_path / "empty")
+
+
+def test_cifars_folders_give_the_fingerprint_of_its_archive(tmp_path, monkeypatch):
+    images = np.random.default_rng(0).integers(256, size=(40, 32, 32, 3), dtype=np.uint8)
+    images[0] = images[0, :, :, :1]  # Grey, as some of the real ones are.
+    labels, splits = np.arange(40) % 10, {"train": slice(30), "test": slice(30, 40)}
+
+    def archive(data_dir, train, download):
+        rows = splits["train" if train else "test"]
+        return SimpleNamespace(data=images[rows], targets=labels[rows].tolist())
+
+    monkeypatch.setattr(datasets, "CIFAR10", archive)
+    expected = load("cifar10", tmp_path).fingerprint
+    monkeypatch.delattr(datasets, "CIFAR10")
+    for name, rows in splits.items():
+        for number in range(40)[rows]:
+            folder = tmp_path / "cifar10" / name / "abcdefghij"[labels[number]]
+            folder.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(images[number]).save(folder / f"{99 - number}.png")
+    with pytest.raises(InputError, match="not a whole copy of CIFAR-10: it has 30 training"):
+        load("cifar10", tmp_path)
+    monkeypatch.setattr(public, "CIFAR_SIZES", [30, 10])
+    assert load("cifar10", tmp_path).fingerprint == expected
 
 
 def test_svhn_calls_its_tenth_class_zero(site, tmp_path, monkeypatch):

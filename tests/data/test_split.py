@@ -81,3 +81,16 @@ def test_bad_data_is_named(make, message):
 def test_grey_weighs_the_channels():
     image = np.uint8([255, 0, 51]).reshape(1, 3, 1, 1)
     assert to_grey(image).tolist() == [[[[pytest.approx(0.299 + 0.2 * 0.114)]]]]
+
+
+def test_a_larger_first_task():
+    classes = [sorted(task) for task in summary(stream(tasks=3, first_task=3).train)]
+    assert classes == [[1, 4, 5], [8], [20]]
+
+
+def test_a_seed_gives_pycils_order_whatever_the_runs_seed():
+    labels = np.arange(200) % 100
+    dataset = Dataset.from_samples(labels[:, None], labels)
+    for seed in (0, 1):
+        made = split(dataset, "class", np.random.default_rng(seed), tasks=100, class_order=1993)
+        assert [part.y[0] for part in made.train[:10]] == [68, 56, 78, 8, 23, 84, 90, 65, 74, 76]

@@ -13,9 +13,9 @@ from tests.factories import context_for, declared
 class Learning:
     """A method as the registry builds it, on digits, to be trained one task at a time."""
 
-    def __init__(self, digits, name, scenario="class", steps=None, **values):
+    def __init__(self, digits, name, scenario="class", steps=None, epochs_a_task=None, **values):
         self.stream = split(digits, scenario, np.random.default_rng(0), tasks=5)
-        context = context_for(self.stream, scenario, steps=steps)
+        context = context_for(self.stream, scenario, steps=steps, epochs=epochs_a_task)
         if name != "slda" and not steps:
             values = {"batch_size": 8} | values
         method, parameters = declared(name, context, **values)

@@ -46,3 +46,17 @@ def test_every_method_scores_on_the_card_as_on_the_host():
         return {run.entry.method: result.scores["accuracy"] for run, result in ends}
 
     assert accuracies("cuda") == pytest.approx(accuracies("cpu"), abs=4)
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_resnet_with_augmentation_learns_on_the_card_and_is_repeatable(precision):
+    training = {"network": "slim-resnet18", "optimizer": "sgd", "augmentation": "crop-flip"}
+    training |= {"precision": precision, "batch_size": 16, "input_mean": [0.3]}
+    suite = {"methods": ["online-replay", "er-ace", "mir", "scr"], "training": training}
+
+    def accuracies():
+        ends = run_here(scenarios="task", budget="2-epochs", device="cuda", **suite)
+        return [result.scores["accuracy"] for _, result in ends]
+
+    assert min(first := accuracies()) > 70
+    assert accuracies() == first

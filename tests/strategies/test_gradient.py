@@ -5,6 +5,7 @@ import torch
 from pydantic import Field
 
 from dendsom_avalanche.runner.entries import make_entry
+from dendsom_avalanche.runner.suite import Suite
 from dendsom_avalanche.strategies import (
     GradientParameters,
     GradientStrategy,
@@ -29,7 +30,7 @@ def test_a_subclasss_defaults_replace_those_that_follow_from_the_problem(context
         memory: int = 500
 
     method = gradient_method(name="mine", strategy=RehearsalStrategy, parameters=Mine)
-    expected = {"learning_rate": 1e-3, "batch_size": 10, "network": "mlp", "memory": 500}
+    expected = {"batch_size": 10, "network": "mlp", "memory": 500}
     assert method.defaults_for(context()) == expected
     assert method.defaults_for(context(steps=5)) == expected | {"batch_size": 128}
 
@@ -39,7 +40,7 @@ def test_a_required_parameter_can_be_given(context):
         alpha: float
 
     method = gradient_method(name="mine", strategy=GradientStrategy, parameters=Mine)
-    assert make_entry(method, context(), None, {"alpha": 2}).parameters["alpha"] == 2
+    assert make_entry(method, context(), Suite(), {"alpha": 2}).parameters["alpha"] == 2
 
 
 def test_a_search_under_a_budget_of_steps_stays_within_the_bounds(context):

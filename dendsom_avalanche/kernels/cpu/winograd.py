@@ -2,8 +2,8 @@
 
 A 4x4 tile of the output is A' [(G w G') * (B' x B)] A, where x is a 6x6 tile of the input (Lavin
 and Gray, 2016). The sum over channels becomes 36 matrix products, with a quarter of the direct
-convolution's multiplications. Arrays are C-ordered float32, of shape (N, H, W, channels), and the
-weights of shape (outputs, 3, 3, inputs).
+convolution's multiplications. Arrays are C-ordered float32: images of shape (N, H, W, channels),
+and weights of torch's shape (outputs, inputs, 3, 3).
 """
 
 from collections.abc import Iterator
@@ -44,8 +44,10 @@ _FUSED = ("contract",)
 
 def convolve(x: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the convolution, and the transformed weights, which `gradients` needs."""
-    filters = _to_tiles(weight, _WEIGHTS)
-    y = np.empty((*x.shape[:3], len(weight)), np.float32)
+    outputs, inputs = weight.shape[:2]
+    channels_last = _transposed(weight.reshape(outputs, inputs, 9))
+    filters = _to_tiles(channels_last.reshape(outputs, 3, 3, inputs), _WEIGHTS)
+    y = np.empty((*x.shape[:3], outputs), np.float32)
     for images in _chunks(x):
         _from_tiles(_matmul(_to_tiles(x[images], _INPUT), filters.mT), _OUTPUT, y[images])
     return y, filters
@@ -62,9 +64,32 @@ def gradients(
         term = _matmul(tiles_grad.mT, _to_tiles(x[images], _INPUT))
         filters_grad = term if filters_grad is None else np.add(filters_grad, term, out=term)
     assert filters_grad is not None
-    weight_grad = np.empty((filters.shape[1], 3, 3, filters.shape[2]), np.float32)
-    _from_tiles(filters_grad, _WEIGHTS, weight_grad)
-    return x_grad, weight_grad
+    _, outputs, inputs = filters.shape
+    channels_last = np.empty((outputs, 3, 3, inputs), np.float32)
+    _from_tiles(filters_grad, _WEIGHTS, channels_last)
+    weight_grad = _transposed(channels_last.reshape(outputs, 9, inputs))
+    return x_grad, weight_grad.reshape(outputs, inputs, 3, 3)
+
+
+def _transposed(matrices: np.ndarray) -> np.ndarray:
+    """`matrices.mT.copy()`, for matrices of 9 rows or 9 columns, at several times NumPy's speed."""
+    result = np.empty(matrices.mT.shape, np.float32)
+    _transpose(matrices, result)
+    return result
+
+
+@kernel
+def _transpose(matrices: np.ndarray, result: np.ndarray) -> None:
+    count, rows, columns = matrices.shape
+    for matrix in range(count):
+        if columns == 9:  # An inner loop of constant length is unrolled.
+            for row in range(rows):
+                for column in range(9):
+                    result[matrix, column, row] = matrices[matrix, row, column]
+        else:
+            for column in range(columns):
+                for row in range(9):
+                    result[matrix, column, row] = matrices[matrix, row, column]
 
 
 def _grid(images: np.ndarray) -> tuple[int, int]:
@@ -181,7 +206,7 @@ def _transform(
 ) -> Intrinsic:
     """Compute M t M' for one tile of vectors, unrolled, and without the products with 0.
 
-    `source` and `target` are each an array, an offset, and the strides of a tile's rows and columns.
+    `source` and `target` are each an array, an offset, and a tile's row and column strides.
     With `add_from`, the lanes from that one on are added to the target, and the others are dropped.
     """
     matrix = _MATRICES[side.literal_value]
