@@ -34,7 +34,7 @@ class Comparison:
         self, dataset: Dataset, suite: str, epochs: int, curve: bool, device: str = "cpu"
     ) -> None:
         self._dataset, self._epochs, self._curve, self._device = dataset, epochs, curve, device
-        self._training = shipped_suites()[suite].training | {
+        self._training: dict[str, Any] = shipped_suites()[suite].training | {
             "network": "slim-resnet18",
             "learning_rate": 0.1,
         }

@@ -1,5 +1,6 @@
 """offline-cifar10, shortened for a CPU: our replay in both precisions, and stock Avalanche's."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
@@ -26,7 +27,7 @@ def main(
         full.train_x[TRAIN], full.train_y[TRAIN], full.test_x[TEST], full.test_y[TEST]
     )
     run = Comparison(dataset, "offline-cifar10", EPOCHS, curve=False)
-    sides = {
+    sides: dict[str, Callable[[int], float]] = {
         "Stock Avalanche's `Replay`": run.stock,
         "`replay`": run.ours,
         "`replay` in bfloat16": partial(run.ours, precision="bfloat16"),

@@ -16,7 +16,7 @@ _SUITES = {"Batches of 10 + 10": "online-cifar10", "Batches of 32 + 32": "offlin
 def report(_: Path, rounds: int, device: str = "cpu") -> None:
     precisions = ["float32", "bfloat16"] if device == "cuda" or cpu_has_bfloat16() else ["float32"]
     dataset, rows = _noise(6400 if device == "cuda" else 1600), {}
-    Comparison(_noise(100), "online-cifar10", 1, False, device).ours(0)  # Loads the kernels.
+    Comparison(_noise(100), "online-cifar10", 1, False, device).ours(0)  # Loads the libraries.
     for title, suite in _SUITES.items():
         run = Comparison(dataset, suite, epochs=1, curve=True, device=device)
         trials = {name: ready(run.ours, 0, name) for name in precisions}

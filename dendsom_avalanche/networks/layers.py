@@ -68,6 +68,13 @@ class BatchNorm(nn.BatchNorm2d):
         return y
 
 
+def load_kernels() -> None:
+    """Compile or load the layers' kernels, so that the first step's time does not include that."""
+    x, ones = np.ones((1, 4, 4, 8), np.float32), np.ones(8, np.float32)
+    winograd.gradients(x, winograd.convolve(x, np.ones((8, 8, 3, 3), np.float32))[1], x)
+    batch_norm.gradients(x, ones, batch_norm.normalize(x, ones, ones, 1.0)[1], 1.0, x)
+
+
 class _Winograd(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from dendsom_avalanche.networks.layers import BatchNorm, ChannelsLast, Conv3x3
+from dendsom_avalanche.networks.layers import BatchNorm, ChannelsLast, Conv3x3, load_kernels
 
 _MIN_WIDTH = 8  # With fewer channels, oneDNN's strided 1x1 convolution corrupts memory.
 
@@ -21,6 +21,7 @@ def resnet18(channels: int, width: int = 64) -> nn.Sequential:
     """
     if width < _MIN_WIDTH:
         raise ValueError(f"width must be at least {_MIN_WIDTH}, not {width}")
+    load_kernels()
     layers = [Conv3x3(channels, width), BatchNorm(width), nn.ReLU(inplace=True)]
     for stride in (1, 2, 2, 2):
         layers += [BasicBlock(width, stride), BasicBlock(width * stride, 1)]

@@ -54,7 +54,7 @@ class _EmulatedConvolutions(TorchFunctionMode):
     ) -> Any:
         if func is not torch.conv2d:
             return func(*args, **kwargs or {})
-        rounded = [each.bfloat16().float() if torch.is_tensor(each) else each for each in args]
+        rounded: Any = [each.bfloat16().float() if torch.is_tensor(each) else each for each in args]
         with torch.autocast("cpu", enabled=False):
             return func(*rounded, **kwargs or {}).bfloat16()
 
