@@ -52,14 +52,11 @@ class MIR(RehearsalStrategy):
             for name, weights in self.model.named_parameters()
             if weights.grad is not None
         }
-        # Copies, so that scoring leaves batch norm's running statistics alone.
+        # As in Avalanche's MIR, the candidates count once in batch norm's running statistics.
+        before = cross_entropy(self.model(x, tasks), y, reduction="none")
         buffers = {name: values.clone() for name, values in self.model.named_buffers()}
-        before, after = (
-            cross_entropy(
-                torch.func.functional_call(self.model, state, (x, tasks)), y, reduction="none"
-            )
-            for state in (buffers, buffers | stepped)
-        )
+        logits = torch.func.functional_call(self.model, stepped | buffers, (x, tasks))
+        after = cross_entropy(logits, y, reduction="none")
         return after - before
 
 

@@ -103,14 +103,14 @@ def test_mir_replays_what_a_real_step_would_harm_most(learning, other_classes):
     assert len(expected) > 30
 
 
-def test_mirs_scoring_leaves_batch_norm_alone(learning, monkeypatch):
+def test_batch_norm_counts_mirs_candidates_but_not_its_trial_step(learning, monkeypatch):
     def backbone(inputs, hidden):
         return nn.Sequential(nn.Flatten(), nn.BatchNorm1d(inputs))
 
     monkeypatch.setattr(networks, "perceptron", backbone)
     run = learning("mir").learn()
     steps = run.strategy.clock.train_iterations
-    assert run.model.backbone[1].num_batches_tracked == 2 * steps - 1
+    assert run.model.backbone[1].num_batches_tracked == 3 * steps - 2
 
 
 def test_the_contrastive_loss_by_hand():
