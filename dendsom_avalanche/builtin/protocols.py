@@ -17,7 +17,7 @@ class SplitParameters(Parameters):
     tasks: PositiveInt
     class_order: Literal["fixed", "shuffled"] | Seed | list[int | str] = "fixed"
     first_task: PositiveInt | None = Field(default=None, exclude_if=lambda classes: not classes)
-    """The classes of the first task, if it is larger than the others."""
+    """The classes of the first task, if it differs from the others."""
 
 
 class BlurryParameters(SplitParameters):

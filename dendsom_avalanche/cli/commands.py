@@ -59,7 +59,7 @@ def run(
     ] = None,
     tasks: Annotated[int | None, Option(help="How many tasks there are.")] = None,
     first_task: Annotated[
-        int | None, Option(help="The classes of a larger first task, which --tasks counts too.")
+        int | None, Option(help="The classes of the first task, which --tasks counts too.")
     ] = None,
     class_order: Annotated[
         str | None, Option(help="fixed, shuffled, a PyCIL seed (1993) or all labels: cat,dog,ant.")

@@ -12,7 +12,7 @@ from dendsom_avalanche.api.running import Sweep
 from dendsom_avalanche.cli.display import show_table
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import plugin_files
-from dendsom_avalanche.report.rows import labels
+from dendsom_avalanche.report.rows import labels, shared_training
 from dendsom_avalanche.report.tables import title
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.execute import Resources
@@ -59,6 +59,7 @@ def _list_runs(runs: list[Run], pending: list[Run]) -> None:
             benchmarks.setdefault(run.setting.identity, []).append(run)
     for rows in benchmarks.values():
         typer.echo(title(rows[0].setting))
-        for run, label in zip(rows, labels([run.entry for run in rows]), strict=True):
+        entries = [run.entry for run in rows]
+        for run, label in zip(rows, labels(entries, shared_training(entries)), strict=True):
             left = to_do[run.identity[:2]]
             typer.echo(f"  {label}: {left:,} to do, {run.planned_seeds - left:,} done")

@@ -48,7 +48,7 @@ def load_idx(name: str, data_dir: Path) -> Dataset:
 
 
 def load_cifar(name: str, data_dir: Path) -> Dataset:
-    """ "CIFAR10" or "CIFAR100", from folders of images if there are any, or else from the archive.
+    """Read "CIFAR10" or "CIFAR100" from folders of images if there are any, or else the archive.
 
     Either way the samples are sorted by label and then by their bytes, so that both sources have
     one fingerprint. torchvision opens the archive's pickles only if their checksums match.

@@ -40,7 +40,7 @@ class PeriodicTests(SupervisedPlugin):
 
     @property
     def is_complete(self) -> bool:
-        """False if a point was never reached, as in GDumb, which trains only on its memory."""
+        """False if a point was never reached, as when a method trains only on its memory."""
         return len(self.accuracies) == (self._samples - 1) // self._every
 
     def before_training_iteration(self, strategy: SupervisedTemplate, **kwargs: Any) -> None:

@@ -49,7 +49,8 @@ def run_continual(
     predictions: list[np.ndarray] = []
     # Final accuracy needs only the last evaluation, and skipping the others changes no result.
     only_last = [metric.compute for metric in metrics] == [final_accuracy]
-    test_every = None if only_last or method.joint else context.test_every
+    is_tested_during = method.predicts_anytime and not method.joint and not only_last
+    test_every = context.test_every if is_tested_during else None
 
     def test(n_trained: int, tasks: int | None = None) -> list[float]:
         nonlocal predictions, test_seconds

@@ -74,6 +74,7 @@ def dendsom_methods() -> Iterator[Method]:
         summary="Each task's rows of the head, on a frozen backbone",
         strategy=CWR,
         scenarios=("class",),
+        predicts_anytime=False,
         citation="Lomonaco and Maltoni, 2017",
         on_request=True,
     )

@@ -33,6 +33,7 @@ def dendsom_methods() -> Iterator[Method]:
         step_budget_defaults={"centring": "seen"},
         version=2,
         scenarios=("class",),
+        predicts_anytime=False,
         citation="Maltoni and Lomonaco, 2019",
         on_request=True,
     )

@@ -25,6 +25,7 @@ def dendsom_methods() -> Iterator[Method]:
         summary="CWR+ for classes that come again",
         strategy=CWRStar,
         scenarios=("domain", "class"),
+        predicts_anytime=False,
         citation="Lomonaco, Maltoni and Pellegrini, 2020",
         on_request=True,
     )

@@ -22,9 +22,8 @@ class ERACE(RehearsalStrategy):
     hparams: ERACEParameters
 
     def training_loss(self) -> torch.Tensor:
-        absent = torch.ones_like(self.mb_output[0], dtype=torch.bool).index_fill(
-            0, self.mb_y, False
-        )
+        absent = torch.ones_like(self.mb_output[0], dtype=torch.bool)
+        absent[self.mb_y] = False
         loss = cross_entropy(self.mb_output.masked_fill(absent, MASK_VALUE), self.mb_y)
         if not self.buffer:
             return loss

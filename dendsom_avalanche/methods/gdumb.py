@@ -42,7 +42,6 @@ class InPlaceGDumb(GDumbPlugin):
         strategy.adapted_dataset = self.storage_policy.buffer
 
     def before_training_exp(self, strategy: GradientStrategy, **kwargs: Any) -> None:
-        strategy.train_epochs = 1  # A budget of epochs is for the stream, which it reads once.
         strategy.train_on(Buffer.from_dataset(strategy.adapted_dataset), self._epochs)
 
     def before_eval_dataset_adaptation(self, strategy: GradientStrategy, **kwargs: Any) -> None:
@@ -67,6 +66,8 @@ def dendsom_methods() -> Iterator[Method]:
         grid=lambda problem: {} if problem.steps else {"epochs": [16, 64, 256]},
         version=2,
         needs_boundaries=False,
+        follows_epochs=False,  # It reads the stream once, and has its own epochs on its memory.
+        predicts_anytime=False,
         citation="Prabhu, Torr and Dokania, 2020",
         on_request=True,
     )

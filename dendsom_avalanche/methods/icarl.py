@@ -139,6 +139,7 @@ def dendsom_methods() -> Iterator[Method]:
         grid={"temperature": [1, 2, 4]},
         scenarios=("class",),
         rereads=True,
+        predicts_anytime=False,
         citation="Rebuffi et al., 2017",
         on_request=True,
     )

@@ -9,12 +9,18 @@ from avalanche.core import SupervisedPlugin
 from pydantic import Field
 from torch import nn
 
-from dendsom_avalanche.registry import Method, hookimpl
+from dendsom_avalanche.registry import Method, Problem, Unsuitable, hookimpl, installed
 from dendsom_avalanche.strategies import GradientParameters, GradientStrategy, gradient_method
 
 
 class XdGParameters(GradientParameters):
     silenced: float = Field(default=0.9, ge=0, lt=1)
+
+    def check(self, problem: Problem) -> None:
+        super().check(problem)
+        layers = installed().networks[self.network].build(problem).modules()
+        if any(getattr(layer, "track_running_stats", False) for layer in layers):
+            raise Unsuitable(f"the batch norm of {self.network} cannot serve every task's gates")
 
 
 class Gating(SupervisedPlugin):

@@ -130,6 +130,8 @@ class Method(BaseMethod):
         not follow, it is held to one pass.
     needs_boundaries : bool, default=True
         Whether it must be told where tasks end. If so, task-free streams skip it.
+    predicts_anytime : bool, default=True
+        Whether its predictions are meaningful during a task. If not, it has no anytime accuracy.
     rereads : bool, default=False
         Whether it reads a task's samples again. Rows also say so if that was measured.
     sees_colour : bool or callable, default=True
@@ -143,6 +145,7 @@ class Method(BaseMethod):
     follows_steps: bool = False
     follows_epochs: bool = False
     needs_boundaries: bool = True
+    predicts_anytime: bool = True
     rereads: bool = False
     sees_colour: bool | Callable[[Any], bool] = True
 

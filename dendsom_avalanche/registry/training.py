@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from dendsom_avalanche.errors import InputError, Unsuitable
 from dendsom_avalanche.registry.loading import installed
@@ -13,6 +13,7 @@ from dendsom_avalanche.registry.problem import BUDGET_BATCH, Problem
 type Augmentation = Literal["none", "crop-flip", "simclr"]
 
 _LEARNING_RATES = {"adam": 1e-3, "sgd": 0.03}
+_AS_LIST = BeforeValidator(lambda value: [value] if isinstance(value, int | float) else value)
 _MILESTONES = [0.7, 0.9]
 _UPDATES_PER_TASK = 90  # What batches of 128 give in one pass over Split MNIST.
 
@@ -73,6 +74,8 @@ class OptimizerParameters(Parameters):
             raise Unsuitable("a schedule starts again with each task, and this stream has none")
         if self.augmentation != "none" and len(problem.sample_shape) == 1:
             raise Unsuitable("augmentation needs images, not rows of features")
+        if self.augmentation != "none" and problem.protocol == "permuted":
+            raise Unsuitable("augmentation needs images whose pixels are in their places")
         if self.augmentation == "simclr" and not problem.in_unit_range:
             raise Unsuitable("the augmentation simclr needs pixels between 0 and 1")
 
@@ -84,15 +87,15 @@ class GradientParameters(OptimizerParameters):
     ----------
     network : str
         By default "conv" for colour images, and otherwise "mlp".
-    input_mean, input_std : list of float, default=[0], [1]
+    input_mean, input_std : float or list of float, default=0, 1
         Standardise the network's inputs, after augmentation. One value, or one for each channel.
     precision : {"float32", "bfloat16"}, default="float32"
         Of the backbone, by autocast. The weights, the head and the losses stay in float32.
     """
 
     network: str
-    input_mean: list[float] = Field(default=[0], min_length=1)
-    input_std: list[PositiveFloat] = Field(default=[1], min_length=1)
+    input_mean: Annotated[list[float], _AS_LIST] = Field(default=[0], min_length=1)
+    input_std: Annotated[list[PositiveFloat], _AS_LIST] = Field(default=[1], min_length=1)
     precision: Literal["float32", "bfloat16"] = "float32"
 
     @classmethod

@@ -138,7 +138,7 @@ def footnotes(table: Table) -> list[str]:
     notes = [f"The data: {' '.join(table.remarks)}"] if table.remarks else []
     if table.training:
         shared = ", ".join(format_parameter(*item) for item in table.training.items())
-        notes.append(f"The gradient methods share: {shared}")
+        notes.append(f"The gradient methods that have these parameters share them: {shared}")
     if len(machines := table.machines) > 1:
         named = "; ".join(f"[{number}] {name}" for number, name in enumerate(machines, 1))
         notes.append(f"Times from different machines cannot be compared: {named}")
@@ -148,6 +148,8 @@ def footnotes(table: Table) -> list[str]:
             "method alike"
         )
     for row in table.rows:
+        if row.means and max(row.results) >= row.seeds:
+            notes.append(f"{row.label} has the seeds {', '.join(map(str, sorted(row.results)))}")
         if row.has_unknown_memory:
             notes.append(
                 f"{row.label} keeps rows that may be samples, and declares no stored_samples"

@@ -76,7 +76,8 @@ def _anchor(table: Table) -> str:
 
 def _current_rows(table: Table) -> dict[str, Row]:
     """The latest row for each method and set of parameters, by label, in the table's order."""
-    names = [short_label(row.entry, omit=table.conditions) for row in table.rows]
+    entries = [row.entry for row in table.rows]
+    names = [short_label(entry, {*table.conditions, *table.shared_by(entry)}) for entry in entries]
     named = list(zip(names, table.rows, strict=True))
     current = dict(sorted(named, key=lambda pair: pair[1].recency))
     return {name: row for name, row in named if current[name] is row}

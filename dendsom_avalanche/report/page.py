@@ -33,6 +33,8 @@ class Reported(BaseModel):
     """The protocol options that must match, such as the number of tasks."""
     steps: int | None = None
     epochs: int | None = None
+    parameters: dict[str, Any] = {}
+    """Those that must match in a row that has them, such as the network and the memory."""
     source: str
     accuracy: dict[str, float]
 
@@ -105,7 +107,7 @@ def _shorten_labels(table: Table) -> None:
     for row in table.rows:
         entry = row.entry
         if entry.search and methods.count(entry.method) == 1:
-            row.label = short_label(entry) + defaults_mark(entry)
+            row.label = short_label(entry, table.shared_by(entry)) + defaults_mark(entry)
 
 
 def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
@@ -114,9 +116,14 @@ def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
     sources = []
     for published in reported:
         matches = benchmark(published) == benchmark(table.setting)
-        if matches and published.options.items() <= table.setting.options.items():
+        options = {"first_task": None} | table.setting.options
+        if matches and ({"first_task": None} | published.options).items() <= options.items():
             for row in table.rows:
-                if row.entry.method in published.accuracy:
+                own = row.entry.parameters
+                agrees = all(
+                    own.get(k, value) == value for k, value in published.parameters.items()
+                )
+                if agrees and row.entry.method in published.accuracy:
                     row.reported = published.accuracy[row.entry.method]
                     sources.append(published.source)
     return list(dict.fromkeys(sources))

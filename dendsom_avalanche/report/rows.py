@@ -75,12 +75,11 @@ def shared_training(entries: list[Entry]) -> dict[str, Any]:
     return shared
 
 
-def labels(entries: list[Entry]) -> list[str]:
+def labels(entries: list[Entry], shared: Container[str] = ()) -> list[str]:
     """Each method's name, with whatever differs from its defaults or from its other entries.
 
-    What `shared_training` gives is left out.
+    `shared` names the parameters of `shared_training`, which are left out.
     """
-    shared = shared_training(entries)
     values: dict[tuple[str, str], set[str]] = defaultdict(set)
     versions = defaultdict(set)
     for entry in entries:

@@ -41,6 +41,10 @@ class Table:
     training: dict[str, Any] = field(default_factory=dict)
     """The parameters that its gradient methods share, which their labels leave out."""
 
+    def shared_by(self, entry: Entry) -> set[str]:
+        """The parameters of an entry that `training` gives."""
+        return self.training.keys() & entry.shared
+
     @cached_property
     def machines(self) -> list[str]:
         """The machines of its rows, the most common first."""
@@ -70,21 +74,19 @@ def _table_order(table: Table) -> tuple[str, int, str, int, str]:
 def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
     """Make one setting's tables. `records` has one list for each row."""
     setting = records[0][0].run.setting
-    entries = [seeds[-1].run.entry for seeds in records]
-    rows = list(map(make_row, records, labels(entries), strict=True))
-    training = shared_training(entries)
+    names = labels([seeds[-1].run.entry for seeds in records])
+    rows = list(map(make_row, records, names, strict=True))
     remarks = list(dict.fromkeys(remark for seeds in records for remark in seeds[-1].run.remarks))
-    return [
-        Table(
-            setting,
-            title(setting) + conditions_title(conditions),
-            _ranked([replace(row) for row in members], only_tuned),
-            conditions,
-            remarks,
-            training,
-        )
-        for conditions, members in comparable_groups(rows)
-    ]
+    tables = []
+    for conditions, group in comparable_groups(rows):
+        members, entries = [replace(row) for row in group], [row.entry for row in group]
+        if training := shared_training(entries):
+            for row, label in zip(members, labels(entries, training), strict=True):
+                row.label = label
+        name = title(setting) + conditions_title(conditions)
+        ranked = _ranked(members, only_tuned)
+        tables.append(Table(setting, name, ranked, conditions, remarks, training))
+    return tables
 
 
 def _ranked(rows: list[Row], only_tuned: bool) -> list[Row]:

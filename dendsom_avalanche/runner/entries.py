@@ -16,9 +16,7 @@ from dendsom_avalanche.registry import (
     installed,
 )
 from dendsom_avalanche.registry.loading import Catalogue
-from dendsom_avalanche.runner.suite import MethodChoice, Suite, is_plugin_file
-
-EVERY_METHOD = "all"
+from dendsom_avalanche.runner.suite import EVERY_METHOD, MethodChoice, Suite, is_plugin_file
 
 
 def resolve_choices(
@@ -31,10 +29,13 @@ def resolve_choices(
         raise unknown("preset", suite.preset, presets)
     default = [MethodChoice(name=name) for name in listings if not listings[name].on_request]
     choices, known = [], set[str]()
+    named = {choice.name for choice in suite.methods}
     for choice in suite.methods or default:
         if choice.name not in methods and choice.name in installed().clusterers:
             raise InputError(f"{choice.name} is a clusterer; add a scenario such as regular")
         for method in _named(choice.name, methods):
+            if choice.name == EVERY_METHOD and method.name in named:
+                continue
             aliases = {
                 alias: name
                 for name in method.parameters.model_fields
@@ -43,10 +44,11 @@ def resolve_choices(
             known |= aliases.keys()
             fixed = {name: overrides[s] for s, name in aliases.items() if s in overrides}
             grid = {name: values for name, values in choice.grid.items() if name not in fixed}
-            training = _training_of(method, suite)
-            shared = {name: value for name, value in training.items() if name not in grid}
+            own = grid.keys() | choice.defaults
+            shared = {k: v for k, v in _training_of(method, suite).items() if k not in own}
             parameters = shared | choice.parameters | fixed
-            choices.append(MethodChoice(name=method.name, parameters=parameters, grid=grid))
+            changes = {"name": method.name, "parameters": parameters, "grid": grid}
+            choices.append(choice.model_copy(update=changes))
     for alias in overrides:
         if alias not in known:
             raise unknown("parameter", alias, [k for k in known if ("." in k) == ("." in alias)])
@@ -73,7 +75,7 @@ def _named(name: str, methods: Catalogue[Any]) -> list[BaseMethod]:
 
 def with_declared_grid(choice: MethodChoice, method: BaseMethod, problem: Problem) -> MethodChoice:
     """The choice's own grid, or else the method's, less the parameters that the choice fixes."""
-    method = method.variant(choice.parameters) or method
+    method = method.variant(choice.defaults | choice.parameters) or method
     declared = method.grid_for(method.within_budget(problem)).items()
     free = {name: list(values) for name, values in declared if name not in choice.parameters}
     return choice.model_copy(update={"grid": choice.grid or free})
@@ -109,9 +111,10 @@ def make_entry(
     search: Search | None = None,
     candidate: bool = False,
 ) -> Entry:
-    told = method.within_budget(problem)
-    problem, budget_traits = told, [ONE_PASS] if told != problem else []
-    preset, defaults, variant = suite.preset, method.defaults_for(problem), method.variant(values)
+    budget_traits = [] if method.within_budget(problem) == problem else [ONE_PASS]
+    problem = method.within_budget(problem)
+    preset, defaults = suite.preset, method.defaults_for(problem)
+    variant = method.variant(values)
     from_preset = method.presets[preset](problem) if preset and preset in method.presets else {}
     base = variant.defaults(problem) if variant else defaults
     parameters = method.parameters.parse({**base, **from_preset, **values}, method.name)
@@ -126,7 +129,8 @@ def make_entry(
     fields = method.parameters.model_fields
     required = {name: resolved[name] for name in fields if fields[name].is_required()}
     by_default = method.parameters.parse(required | defaults, method.name).model_dump(mode="json")
-    given, tuned = {*from_preset, *values}, {} if variant else method.tuned_for(problem)
+    given = {*from_preset, *values}
+    tuned = {} if variant else method.tuned_for(problem)
     return Entry(
         method=method.name,
         version=method.version,

@@ -19,6 +19,7 @@ from dendsom_avalanche.registry.training import RehearsalParameters
 from dendsom_avalanche.runner.grid import Axis, latin_hypercube
 
 BUDGETS = {"one-pass": None, "papers": 2000}
+EVERY_METHOD = "all"
 MAX_STEPS = 1_000_000
 MAX_EPOCHS = 10_000
 MAX_SEEDS = 1_000_000
@@ -40,6 +41,8 @@ class MethodChoice(Parameters):
 
     name: str
     parameters: dict[str, Any] = Field(default_factory=dict)
+    defaults: dict[str, Any] = Field(default_factory=dict)
+    """Values that hold unless they are searched."""
     grid: dict[str, Axis] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -56,7 +59,7 @@ class MethodChoice(Parameters):
         axes = list(self.grid.values())
         grid = latin_hypercube(axes, limit) if limit and limit < self.size else product(*axes)
         for values in grid:
-            yield self.parameters | dict(zip(self.grid, values, strict=True))
+            yield self.defaults | self.parameters | dict(zip(self.grid, values, strict=True))
 
 
 class ProtocolChoice(Parameters):
@@ -217,9 +220,7 @@ def load_suite(
     values["protocol"] = flags.get("protocol") or protocol
     if flags.get("methods"):  # A method that is also in the file keeps the file's parameters.
         values["methods"] = [
-            choice
-            for name in _as_list(flags["methods"])
-            for choice in [c for c in suite.methods if _is_same(c.name, name)] or [name]
+            choice for name in _as_list(flags["methods"]) for choice in _choices_for(name, suite)
         ]
     return Suite.parse(values, "suite")
 
@@ -242,6 +243,12 @@ def _read(path: Path) -> Suite:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the suite {path}: {error}") from error
     return _resolve_paths(path.parent, Suite.parse(content, "suite"))
+
+
+def _choices_for(name: Any, suite: Suite) -> list[Any]:
+    if same := [choice for choice in suite.methods if _is_same(choice.name, name)]:
+        return same
+    return [*suite.methods, name] if name == EVERY_METHOD else [name]
 
 
 def _is_same(method: str, other: Any) -> bool:

@@ -128,9 +128,8 @@ class ClassBalancedBuffer(ReservoirBuffer):
                 own.append(int(slots[row]))
                 continue
             largest = max(self._slots_of.values(), key=len)
-            is_whole = (
-                len(own) == self._seen_of[label] - 1
-            )  # If not, growing would favour late ones.
+            # A class that has dropped samples must not grow, which would favour its later ones.
+            is_whole = len(own) == self._seen_of[label] - 1
             if is_whole and len(largest) > len(own) + 1:
                 own.append(largest.pop(int(draw * len(largest))))
                 slots[row] = own[-1]

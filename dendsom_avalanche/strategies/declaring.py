@@ -15,7 +15,7 @@ from dendsom_avalanche.registry.training import (
 from dendsom_avalanche.strategies.gradient import GradientStrategy
 from dendsom_avalanche.strategies.rehearsal import RehearsalStrategy
 
-_LEARNING_RATES = {"adam": [1e-4, 3e-4, 1e-3, 3e-3], "sgd": [0.01, 0.03, 0.1, 0.3]}
+_SEARCHED_RATES = {"adam": [1e-4, 3e-4, 1e-3, 3e-3], "sgd": [0.01, 0.03, 0.1, 0.3]}
 
 
 def gradient_method(
@@ -38,8 +38,8 @@ def gradient_method(
         A default that the subclass sets replaces the one that follows from the problem.
     grid : dict or callable, optional
         Three values of the method's main parameter, or a function of the problem that gives them.
-        In one pass, `--tune` tries them with two learning rates and two batch sizes. Without a
-        grid it tries four learning rates and three batch sizes: twelve settings either way.
+        In one pass, `--tune` tries them with two learning rates and two batch sizes, or for SGD
+        four learning rates. Without a grid it tries four learning rates and three batch sizes.
     step_budget_defaults : dict, optional
         Defaults under a budget of steps. A tuple has the values for Task-IL, Domain-IL and
         Class-IL. A parameter of `grid` that is named here is searched around that value.
@@ -78,7 +78,7 @@ def gradient_method(
             return False
 
     def full_grid(problem: Problem, optimizer: str = default_optimizer) -> Grid:
-        rates = _LEARNING_RATES[optimizer]
+        rates = _SEARCHED_RATES[optimizer]
         own = dict(grid(problem) if callable(grid) else grid or {})
         if problem.steps:  # The budget fixes the batch size.
             for key, value in budget_defaults(problem).items():
@@ -88,6 +88,8 @@ def gradient_method(
             return own or {"learning_rate": rates[1:]}
         default = model.defaults(problem)["batch_size"]
         size = 4 if default == 1 else max(default, 16)
+        if own and optimizer == "sgd":  # Its best rates vary more than Adam's.
+            return {"learning_rate": rates, **own}
         if own:
             return {"learning_rate": rates[1:3], "batch_size": [size // 4, size], **own}
         sizes = [size // 4, size // 2, size]
@@ -95,7 +97,7 @@ def gradient_method(
 
     def variant(values: Mapping[str, Any]) -> Method | None:
         optimizer = values.get("optimizer", default_optimizer)
-        if optimizer == default_optimizer or optimizer not in list(_LEARNING_RATES):
+        if optimizer == default_optimizer or optimizer not in list(_SEARCHED_RATES):
             return None
         return replace(method, grid=partial(full_grid, optimizer=optimizer))
 

@@ -103,11 +103,6 @@ class GradientStrategy(ArrayFedTemplate):
         """Return a new augmentation of a batch. The current batch is augmented already."""
         return AUGMENTATIONS[self.hparams.augmentation](x, self._augmenter)
 
-    def extend_batch(self, x: torch.Tensor, y: torch.Tensor, tasks: torch.Tensor) -> None:
-        """Append samples to the current batch, before it is augmented."""
-        fields = self.mb_x, self.mb_y, self.mb_task_id
-        self.mbatch = list(map(torch.cat, zip(fields, (x, y, tasks), strict=True)))
-
     @torch.no_grad()
     def features(self, samples: Samples) -> torch.Tensor:
         """Return the backbone's outputs for some samples, in evaluation mode."""

@@ -55,8 +55,9 @@ class RehearsalStrategy(GradientStrategy):
     def _before_training_iteration(self, **kwargs: Any) -> None:
         self._new_samples = len(self.mb_y)
         if self.joins_batches and self.buffer:
-            x, y, tasks, *_ = self.buffer.sample(self.hparams.replayed, self.device)
-            self.extend_batch(x, y, tasks)
+            new = self.mb_x, self.mb_y, self.mb_task_id
+            stored = self.buffer.sample(self.hparams.replayed, self.device)[: len(new)]
+            self.mbatch = list(map(torch.cat, zip(new, stored, strict=True)))
         super()._before_training_iteration(**kwargs)
 
     def _before_backward(self, **kwargs: Any) -> None:

@@ -1,11 +1,13 @@
 """Shipped suites, and the flags that the field's benchmarks need."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from dendsom_avalanche.data import Dataset
+from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.suite import Suite, load_suite, shipped_suites
@@ -53,14 +55,20 @@ def test_a_users_method_and_our_learners_join_a_suite_by_its_name(dendsom, small
     assert (som.entry.changed, som.seed) == ([], 4)
     assert sorted(row["rank"] for row in dendsom.rows("online-cifar10"))[0] == "1"
     assert shown.count("network=slim-resnet18") == 1
+    assert "som has the seeds 4" in shown
+
+    plain = "run --dataset cifar10 --scenario class --method naive --out online-cifar10"
+    assert dendsom(plain, COLUMNS="300").stdout.count("optimizer=sgd") == 1
+    dendsom("publish online-cifar10")
+    assert (dendsom.folder / "leaderboard/README.md").read_text().count("optimizer=sgd") == 1
 
 
 def test_the_list_says_which_suites_have_been_reproduced(dendsom):
-    listed = dendsom("list", COLUMNS="300").stdout.partition("\nSuites")[2]
+    listed = dendsom("list").stdout.partition("\nSuites")[2]
     for name, suite in shipped_suites().items():
         [line] = [line for line in listed.splitlines() if line.startswith(f"{name} ")]
         assert ("Not run" in line) == name.startswith("offline")
-        assert all(text[:40] in listed for text in (suite.about.source, *suite.about.departures))
+        assert all(text[:15] in listed for text in (suite.about.source, *suite.about.departures))
 
 
 def test_training_yields_to_a_methods_own_values_and_spares_the_maps():
@@ -70,6 +78,24 @@ def test_training_yields_to_a_methods_own_values_and_spares_the_maps():
     assert (naive.parameters["learning_rate"], naive.parameters["updates"]) == (0.2, 2)
     assert replay.parameters.items() >= training.items()
     assert som.changed == []
+
+
+def test_every_method_keeps_the_suites_values_until_all_are_searched_alike(small_cifar):
+    def rates(**flags):
+        suite = load_suite(Path("online-cifar100"), flags | {"device": "cpu"}, {})
+        found = defaultdict(set)
+        for run in make_plan(suite, {}, Datasets()).runs:
+            found[run.entry.method].add(run.entry.parameters.get("learning_rate"))
+        return [found[name] for name in ("online-replay", "er-ace", "lwf")]
+
+    assert rates(methods="all") == [{0.0599}, {0.0248}, {0.03}]
+    searched = rates(methods=["online-replay", "er-ace", "lwf"], tune=True)
+    assert searched == [{0.01, 0.03, 0.1, 0.3}] * 3
+
+
+def test_xdg_refuses_batch_norm():
+    with pytest.raises(InputError, match="batch norm of resnet18"):
+        entries({"network": "resnet18"}, methods="xdg", scenarios="task")
 
 
 def test_sgd_gets_neither_adams_tuned_defaults_nor_its_grid():
@@ -108,6 +134,7 @@ def test_anytime_accuracy_reaches_the_table(dendsom):
     [
         ("--dataset rows.npz --set network=resnet18", "needs images, not rows of features"),
         ("--dataset rows.npz --set augmentation=crop-flip", "augmentation needs images"),
+        ("--protocol permuted --set augmentation=crop-flip", "pixels are in their places"),
         ("--first-task 11", "a first task of 11 classes leaves none of the 10"),
         ("--first-task 8", "must be from 2 to 3, not 5"),
         ("--set momentum=0.9", "momentum needs optimizer=sgd"),

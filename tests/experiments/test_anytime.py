@@ -31,7 +31,7 @@ def test_no_point_has_a_model_that_has_learnt_more(batch, learnt):
     assert tests.accuracies == learnt
 
 
-@pytest.mark.parametrize("name", ["dendsom", "replay", "der++", "scr", "a-gem", "icarl", "ewc"])
+@pytest.mark.parametrize("name", ["dendsom", "replay", "der++", "scr", "a-gem", "ewc"])
 def test_testing_during_tasks_changes_no_training(name):
     suite = SUITE | {"methods": name, "training": {"batch_size": 50, "updates": 2}}
     [(_, plain)], [(_, tested)] = run_here(**suite), run_here(**suite, test_every=300)
@@ -52,7 +52,9 @@ def test_each_test_is_of_a_model_that_has_learnt_just_so_many_samples(digits):
         assert result.anytime_accuracies[point - 1] == pytest.approx([expected])
 
 
-@pytest.mark.parametrize("method", ["joint", {"name": "gdumb", "parameters": {"epochs": 1}}])
-def test_a_method_that_does_not_follow_the_stream_has_no_such_measures(method):
+@pytest.mark.parametrize(
+    "method", ["joint", "cwr+", "icarl", {"name": "gdumb", "parameters": {"epochs": 1}}]
+)
+def test_a_method_that_cannot_predict_during_a_task_has_no_such_measures(method):
     [(_, result)] = run_here(**SUITE, methods=[method], test_every=300)
     assert result.scores["anytime_accuracy"] is result.scores["worst_case_accuracy"] is None

@@ -176,7 +176,7 @@ def test_the_fisher_information_of_any_layer(layers):
 
 def test_a_reservoir_keeps_bytes_only_while_they_lose_nothing():
     reservoir, pixels = ReservoirBuffer(4, as_bytes=True), np.float32([[51], [255]]) / 255
-    reservoir.add([torch.from_numpy(pixels)])
+    reservoir.add([torch.from_numpy(pixels), torch.arange(2)])
     assert reservoir.read(slice(2))[0].tolist() == [[51], [255]]
-    reservoir.add([torch.tensor([[-0.5], [2]])])
+    reservoir.add([torch.tensor([[-0.5], [2]]), torch.arange(2)])
     assert reservoir.read(slice(4))[0].tolist() == [*pixels.tolist(), [-0.5], [2]]

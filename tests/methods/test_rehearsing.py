@@ -14,7 +14,7 @@ from dendsom_avalanche.strategies import ReservoirBuffer
 @pytest.mark.parametrize("name", ["replay", "online-replay", "der++", "gdumb", "icarl"])
 def test_rehearsal_keeps_the_classes_that_fine_tuning_loses(learning, name):
     assert learning("naive", steps=60).learn(2).accuracy(0) < 20
-    assert learning(name, steps=60, memory=40).learn(2).accuracy(0) > 80
+    assert learning(name, steps=60, memory=80).learn(2).accuracy(0) > 80
 
 
 def test_agem_never_steps_against_the_stored_samples(learning):

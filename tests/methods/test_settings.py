@@ -15,7 +15,7 @@ from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.strategies import augmentation
 from tests.factories import run_here
 
-GRADIENT = [name for name, method in installed().methods.items() if method.follows_epochs]
+GRADIENT = [name for name, method in installed().methods.items() if method.follows_steps]
 
 
 class Steps(SupervisedPlugin):
@@ -68,9 +68,7 @@ def test_each_epoch_has_every_sample_in_a_new_order_that_all_methods_share(learn
     assert epochs("der++") == found
 
 
-def test_gdumb_keeps_its_own_epochs_and_icarl_takes_the_budgets(learning):
-    gdumb = learning("gdumb", epochs_a_task=3, epochs=2, memory=40).learn()
-    assert gdumb.strategy.clock.train_iterations == 2 * 40 / 8
+def test_icarl_takes_the_budgets_epochs_over_its_exemplars_too(learning):
     steps = Steps(icarl := learning("icarl", epochs_a_task=3, batch_size=999).learn())
     icarl.learn()
     assert [set(y.tolist()) for _, y in steps.batches] == [{0, 1, 2, 3}] * 3
@@ -115,6 +113,7 @@ def test_every_method_runs_with_all_of_them(monkeypatch, digits, name):
     training = {"network": "slim-resnet18", "optimizer": "sgd", "momentum": 0.5, "updates": 2}
     training |= {"schedule": "cosine", "augmentation": "crop-flip", "input_mean": [0.3]}
     training |= {"precision": "bfloat16", "batch_size": 400, "replay_batch_size": 9, "memory": 20}
+    training |= {"network": "conv"} if name == "xdg" else {}
     quick = {"epochs": 2, "hidden": 8, "latent": 2, "map_shape": 4, "strength": 1}
     method = installed().methods[name]
     own = {key: value for key, value in quick.items() if key in method.parameters.model_fields}
@@ -128,4 +127,4 @@ def test_every_method_runs_with_all_of_them(monkeypatch, digits, name):
     )
     assert run.entry.parameters["optimizer"] == "sgd"
     assert isinstance(result, Result), result.traceback
-    assert 2 <= result.costs["passes"] <= 3 or name == "gdumb"
+    assert 2 <= result.costs["passes"] <= 3 or run.entry.traits == ["one pass"]
