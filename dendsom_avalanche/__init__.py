@@ -6,27 +6,35 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dendsom_avalanche.api import check_method, run_suite
     from dendsom_avalanche.learners import (
+        KLDA,
         RSOM,
         SOM,
         DendSOM,
         DynamicCompetitive,
         DynamicGNG,
         DynamicSOM,
+        FeCAM,
+        NearestClassMean,
         PMIClassifier,
         PooledSOMClassifier,
+        RanPAC,
         StreamingLDA,
         load_model,
     )
 
 __all__ = [
+    "KLDA",
     "RSOM",
     "SOM",
     "DendSOM",
     "DynamicCompetitive",
     "DynamicGNG",
     "DynamicSOM",
+    "FeCAM",
+    "NearestClassMean",
     "PMIClassifier",
     "PooledSOMClassifier",
+    "RanPAC",
     "StreamingLDA",
     "check_method",
     "load_model",

@@ -1,9 +1,9 @@
-"""The running sums of linear discriminant analysis, and the linear classifier they define."""
+"""The running first and second moments of a stream, and the classifiers that they define."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
@@ -11,7 +11,6 @@ from scipy import linalg
 from dendsom_avalanche.kernels.devices import Array, is_on_gpu, move_to, namespace, to_host
 from dendsom_avalanche.learners.type_aliases import State
 
-_STATE = ("origin", "bands", "waiting", "sums", "counts")
 _BANDS = 16
 _MIN_ROWS = 64  # An update reads and writes the whole matrix, so smaller batches are buffered.
 # The least regularisation, relative to the second moments, that keeps the covariance positive
@@ -51,35 +50,85 @@ class Shrinkage(NamedTuple):
         scatter.reshape(-1)[:: size + 1] += namespace(scatter).asarray(np.maximum(added, floor))
 
 
-class Discriminant:
-    """Accumulates F'F and each group's sum of the rows of F, where F is the features less `origin`.
+class LeastSquares(NamedTuple):
+    """Ridge regression onto one-hot groups. The penalty is `alpha` mean squared norms."""
 
-    An origin near the mean avoids cancellation. Batches are multiplied in float32 and added in
-    float64, so errors do not grow with the stream. Only the lower triangle of F'F is stored, as
-    horizontal bands, on the device of the last batch.
+    alpha: float
+
+
+type ReadOut = Ridge | Shrinkage | LeastSquares
+
+
+class ClassSums:
+    """Accumulates each group's count, and its sum of the features less `origin`, in float64.
+
+    An origin near the mean avoids cancellation.
     """
 
+    _STATE: tuple[str, ...] = "origin", "sums", "counts"
+
     def __init__(self, origin: np.ndarray) -> None:
-        size = len(origin)
         self._origin = origin
-        self._bands: list[Array] = [np.zeros((end - top, end)) for top, end in _band_edges(size)]
-        self._waiting = np.empty((0, size), np.float32)  # Rows not yet added to the bands.
-        self._sums, self._counts = np.zeros((0, size)), np.zeros(0)
-        self._solution: tuple[Ridge | Shrinkage, np.ndarray, np.ndarray] | None = None
+        self._sums, self._counts = np.zeros((0, len(origin))), np.zeros(0)
+
+    @property
+    def origin(self) -> np.ndarray:
+        return self._origin
+
+    @property
+    def centred_means(self) -> np.ndarray:
+        """Each group's mean, less `origin`."""
+        return self._sums / self._counts[:, None]
 
     def update(self, features: Array, groups: np.ndarray) -> None:
         """Add float32 rows. `groups` holds the index of each row's class."""
-        xp = namespace(features)
-        rows = features - xp.asarray(self._origin)
+        self._add(self._centred(features), groups)
+
+    def _add(self, rows: Array, groups: np.ndarray) -> None:
         if new := max(0, groups.max() + 1 - len(self._counts)):
             self._sums = np.pad(self._sums, ((0, new), (0, 0)))
             self._counts = np.pad(self._counts, (0, new))
         present, counts = np.unique(groups, return_counts=True)
         one_hot = (present[:, None] == groups).astype(float)
-        self._sums[present] += to_host(xp.asarray(one_hot) @ rows)
+        self._sums[present] += to_host(namespace(rows).asarray(one_hot) @ rows)
         self._counts[present] += counts
-        self._solution = None
 
+    def _centred(self, features: Array) -> Array:
+        return features - namespace(features).asarray(self._origin)
+
+    def state(self) -> State:
+        return {name: getattr(self, f"_{name}") for name in self._STATE}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        sums = cls(state["origin"])
+        vars(sums).update({f"_{name}": state[name] for name in cls._STATE})
+        return sums
+
+    def __setstate__(self, state: State) -> None:
+        # Copied, because joblib may load the arrays as read-only memory maps.
+        vars(self).update(state, **{name: np.array(state[name]) for name in ("_sums", "_counts")})
+
+
+class Discriminant(ClassSums):
+    """Also accumulates F'F, where F is the features less `origin`.
+
+    Batches are multiplied in float32 and added in float64, so errors do not grow with the stream.
+    Only the lower triangle of F'F is stored, as horizontal bands, on the device of the last batch.
+    """
+
+    _STATE = *ClassSums._STATE, "bands", "waiting"
+
+    def __init__(self, origin: np.ndarray) -> None:
+        super().__init__(origin)
+        size = len(origin)
+        self._bands: list[Array] = [np.zeros((end - top, end)) for top, end in _band_edges(size)]
+        self._waiting = np.empty((0, size), np.float32)  # Rows not yet added to the bands.
+        self._solution: tuple[object, Any] | None = None
+
+    def _add(self, rows: Array, groups: np.ndarray) -> None:
+        super()._add(rows, groups)
+        xp, self._solution = namespace(rows), None
         if len(self._waiting):
             rows = xp.concatenate([xp.asarray(self._waiting), rows])
         if rows.shape[0] < _MIN_ROWS:
@@ -90,42 +139,80 @@ class Discriminant:
             self._bands[index] = move_to(xp, self._bands[index])
             self._bands[index] += products
 
-    def scores(self, features: Array, regularizer: Ridge | Shrinkage) -> np.ndarray:
-        """Return each group's log-likelihood, up to a term that is the same for all groups."""
-        if self._solution is None or self._solution[0] != regularizer:
-            self._solution = regularizer, *self._solve(regularizer)
-        _, weights, biases = self._solution
-        xp = namespace(features)
-        return to_host((features - xp.asarray(self._origin)) @ xp.asarray(weights)) + biases
+    def scores(self, features: Array, read_out: ReadOut) -> np.ndarray:
+        """Return each group's regression output, or its log-likelihood up to a shared term."""
+        solve = self._regression if isinstance(read_out, LeastSquares) else self._discriminant
+        weights, biases = self._solved(solve, read_out)
+        return to_host(self._centred(features) @ namespace(features).asarray(weights)) + biases
 
-    def _solve(self, regularizer: Ridge | Shrinkage) -> tuple[np.ndarray, np.ndarray]:
-        """Return the weights and biases, computed on the device that holds the bands."""
-        xp, size, n_samples = namespace(self._bands[0]), len(self._origin), self._counts.sum()
-        means = self._sums / self._counts[:, None]
-        scatter, columns = xp.zeros((size, size), float), xp.asarray(means.T)
-        sums, waiting = xp.asarray(self._sums), _band_products(xp.asarray(self._waiting))
+    def mahalanobis(self, features: Array, shrinkage: float) -> np.ndarray:
+        """Return the squared distances to the only group's mean, in FeCAM's shrunk correlations."""
+        xp = namespace(features)
+        precision = move_to(xp, self._solved(self._correlation_precision, shrinkage))
+        offsets = self._centred(features) - xp.asarray(self.centred_means.astype(np.float32))
+        return to_host(((offsets @ precision) * offsets).sum(axis=1)).astype(float)
+
+    def _solved(self, solve: Callable[[Any], Any], setting: object) -> Any:
+        """Return `solve(setting)`, which is kept until the sums or the setting change."""
+        key = type(setting), setting
+        if self._solution is None or self._solution[0] != key:
+            self._solution = key, solve(setting)
+        return self._solution[1]
+
+    def _scatter(self, means: np.ndarray | None = None) -> Array:
+        """Return the lower triangle of the within-group scatter, on the device of the bands.
+
+        With `means`, it is the sum of outer products that the groups would have with those means.
+        """
+        xp, size = namespace(self._bands[0]), len(self._origin)
+        left, right = self.centred_means, self._sums
+        if means is not None:
+            left = np.concatenate([left, means])
+            right = np.concatenate([right, -self._counts[:, None] * means])
+        scatter, left, right = xp.zeros((size, size), float), xp.asarray(left.T), xp.asarray(right)
+        waiting = _band_products(xp.asarray(self._waiting))
         for (start, end), band, extra in zip(_band_edges(size), self._bands, waiting, strict=True):
-            scatter[start:end, :end] = band + extra - columns[start:end] @ sums[:, :end]
+            scatter[start:end, :end] = band + extra - left[start:end] @ right[:, :end]
+        return scatter
+
+    def _discriminant(self, regularizer: Ridge | Shrinkage) -> tuple[np.ndarray, np.ndarray]:
+        means, scatter, n_samples = self.centred_means, self._scatter(), self._counts.sum()
         regularizer.apply(scatter, (means * self._sums).sum(axis=0), n_samples)
-        weights = n_samples * to_host(_solve_positive_definite(scatter, columns))
+        weights = n_samples * to_host(_solve_positive_definite(scatter, means.T))
         return weights, -np.einsum("gf,fg->g", means, weights) / 2
 
-    def state(self) -> State:
-        return {name: getattr(self, f"_{name}") for name in _STATE}
+    def _regression(self, read_out: LeastSquares) -> tuple[np.ndarray, np.ndarray]:
+        means, size = self.centred_means + self._origin, len(self._origin)
+        gram = self._scatter(means)
+        share = max(read_out.alpha / self._counts.sum(), _RIDGE_FLOOR / np.sqrt(size))
+        gram.reshape(-1)[:: size + 1] += float(share * float(gram.trace()) or 1)
+        weights = to_host(_solve_positive_definite(gram, self._counts * means.T))
+        return weights, self._origin @ weights
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        discriminant = cls(state["origin"])
-        vars(discriminant).update({f"_{name}": state[name] for name in _STATE})
-        return discriminant
+    def _correlation_precision(self, shrinkage: float) -> Array:
+        scatter, size = self._scatter(), len(self._origin)
+        variances = to_host(scatter.reshape(-1)[:: size + 1]).clip(0)
+        lower = float(namespace(scatter).tril(scatter, -1).sum())
+        diagonal, elsewhere = variances.mean(), 2 * lower / max(size * (size - 1), 1)
+        floor = _SHRINKAGE_FLOOR * np.sqrt(size) * (1 + shrinkage) * diagonal
+        variances += shrinkage * diagonal + floor or 1
+        scatter += float(shrinkage * elsewhere)
+        scatter.reshape(-1)[:: size + 1] = namespace(scatter).asarray(variances)
+        # The inverse of D C D, for D = diag(C)^(-1/2), is D^-1 C^-1 D^-1.
+        deviations = np.sqrt(variances)
+        solved = _solve_positive_definite(scatter, np.diag(deviations))
+        return (solved * namespace(solved).asarray(deviations[:, None])).astype(np.float32)
 
     def __setstate__(self, state: State) -> None:
-        # Copied, because joblib may load the arrays as read-only memory maps.
-        sums = {name: np.array(state[name]) for name in ("_sums", "_counts")}
-        vars(self).update(state, **sums, _bands=list(map(np.array, state["_bands"])))
+        super().__setstate__(state | {"_bands": list(map(np.array, state["_bands"]))})
 
     def __getstate__(self) -> State:
         return vars(self) | {"_bands": list(map(to_host, self._bands)), "_solution": None}
+
+
+def origin_of(features: Array) -> np.ndarray:
+    """An origin for the sums of a stream, from its first rows."""
+    return to_host(features).mean(axis=0, dtype=float).astype(np.float32)
 
 
 def _band_edges(size: int) -> Iterator[tuple[int, int]]:
@@ -147,11 +234,12 @@ def _oas(scatter: Array, trace: float, n_samples: float) -> float:
     return float(min((squared_norm + trace**2) / denominator, 1)) if denominator > 0 else 1.0
 
 
-def _solve_positive_definite(lower: Array, columns: Array) -> Array:
+def _solve_positive_definite(lower: Array, columns: np.ndarray) -> Array:
     """Only the lower triangle of the matrix is read, and it may be overwritten."""
     if is_on_gpu(lower):  # CuPy has no `cho_solve`.
         factor = namespace(lower).linalg.cholesky(lower)
         solve = import_module("cupyx.scipy.linalg").solve_triangular
-        return solve(factor, solve(factor, columns, lower=True), lower=True, trans="T")
+        halfway = solve(factor, namespace(lower).asarray(columns), lower=True)
+        return solve(factor, halfway, lower=True, trans="T")
     factor = linalg.cho_factor(lower.T, overwrite_a=True, check_finite=False)
     return linalg.cho_solve(factor, columns, check_finite=False)

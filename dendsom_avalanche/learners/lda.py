@@ -1,15 +1,15 @@
-"""Streaming linear discriminant analysis, and the base class that it shares with PooledSOM."""
+"""Streaming linear discriminant analysis, and the base classes of the closed-form classifiers."""
 
 import math
 from collections.abc import Hashable, Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.kernels.devices import Array, cupy, resolve_device, to_host
+from dendsom_avalanche.kernels.devices import Array, cupy, resolve_device
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.classifier import (
     StreamClassifier,
@@ -17,7 +17,7 @@ from dendsom_avalanche.learners.classifier import (
     check_known_tasks,
     check_tasks,
 )
-from dendsom_avalanche.learners.discriminant import Discriminant, Shrinkage
+from dendsom_avalanche.learners.discriminant import Discriminant, Shrinkage, origin_of
 from dendsom_avalanche.learners.samples import as_float, check_samples, take
 from dendsom_avalanche.learners.type_aliases import MatrixLike, State
 
@@ -92,7 +92,91 @@ class DiscriminantClassifier(StreamClassifier):
         self._groups = {group: index for index, group in enumerate(state["groups"])}
 
 
-class StreamingLDA(DiscriminantClassifier):
+class MomentClassifier(DiscriminantClassifier):
+    """Base class that keeps running sums of a fixed function of the samples."""
+
+    _sums_type: Any = Discriminant
+    _frozen: tuple[str, ...] = ()  # The parameters of that function.
+
+    def check_settings(self, sample_shape: tuple[int, ...], n_classes: int = 1) -> None:
+        """Check the parameters against a sample shape, without allocating the model.
+
+        Parameters
+        ----------
+        sample_shape : tuple of int
+            The shape of one sample.
+        n_classes : int, default=1
+            The number of classes that must fit.
+
+        Raises
+        ------
+        InputError
+            If a parameter is invalid, a sample is empty, or the model would be too large.
+        """
+        if not (inputs := math.prod(sample_shape)):
+            raise InputError("a sample has 0 values")
+        self._check_parameters(inputs)
+        self._check_groups(n_classes, inputs)
+        resolve_device(self.device)
+
+    def _check_parameters(self, inputs: int) -> None:
+        raise NotImplementedError
+
+    def _check_groups(self, n_groups: int, inputs: int) -> None:
+        """Raise if the model would be too large with so many groups."""
+
+    def _transform(self, rows: Array) -> Array:
+        return rows
+
+    def _start(self, rows: Array) -> None:
+        self._sums = self._sums_type(origin_of(self._transform(rows)))
+
+    def _update(self, rows: Array, groups: np.ndarray) -> None:
+        self._sums.update(self._transform(rows), groups)
+
+    def _learn(
+        self, X: MatrixLike, y: np.ndarray, tasks: np.ndarray, classes: np.ndarray, from_fit: bool
+    ) -> None:
+        reset = from_fit or not hasattr(self, "classes_")
+        samples = self._validate(X, reset)
+        self._check_groups(len(classes), self.n_features_in_)
+        self._check_scale(samples, training=True, reset=reset)
+        if reset:
+            self._start(next(self._chunks(samples))[1])
+            self._groups, self._trained_with = {}, self._frozen_values()
+        self.classes_, groups = classes, self._encode_groups(y, tasks)
+        for rows, chunk in self._chunks(samples):
+            self._update(chunk, groups[rows])
+
+    def _validate(self, X: MatrixLike, reset: bool) -> Array:
+        samples = check_samples(X, accept_sparse=False, device=self.device)
+        self.check_settings(samples.shape[1:])
+        for name, value in {} if reset else self._trained_with.items():
+            if getattr(self, name) != value:
+                raise InputError(f"it was trained with {name}={value}; to change that, call fit")
+        self._check_features(X, samples, reset)
+        return samples
+
+    def _frozen_values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._frozen}
+
+    def _sums_state(self) -> State:
+        return self._sums.state()
+
+    def _restore_sums(self, state: State) -> None:
+        self._sums = self._sums_type.from_state(state)
+
+    def _state(self) -> State:
+        own = {"inputs": self.n_features_in_, "trained_with": self._trained_with}
+        return super()._state() | own | self._sums_state()
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self._restore_sums(state)
+        self.n_features_in_, self._trained_with = state["inputs"], state["trained_with"]
+
+
+class StreamingLDA(MomentClassifier):
     """Linear discriminant analysis with equal priors, from running sums.
 
     The model depends on the order and batching of the stream only through rounding. Samples are
@@ -130,63 +214,23 @@ class StreamingLDA(DiscriminantClassifier):
     ['low', 'high']
     """
 
-    _discriminant: Discriminant
-
     def __init__(self, *, shrinkage: float | Literal["oas"] = 0.01, device: str = "cpu") -> None:
         self.shrinkage = shrinkage
         self.device = device
 
-    def check_settings(self, sample_shape: tuple[int, ...]) -> None:
-        """Check the parameters against a sample shape, without allocating the model.
-
-        Parameters
-        ----------
-        sample_shape : tuple of int
-            The shape of one sample.
-
-        Raises
-        ------
-        InputError
-            If a parameter is invalid, or a sample is empty or has more than 40,000 values.
-        """
-        if not 0 < (features := math.prod(sample_shape)) <= MAX_FEATURES:
+    def _check_parameters(self, inputs: int) -> None:
+        if inputs > MAX_FEATURES:
             raise InputError(
-                f"a sample has {features:,} values, and the covariance allows "
-                f"from 1 to {MAX_FEATURES:,}"
+                f"a sample has {inputs:,} values, and the covariance allows {MAX_FEATURES:,}"
             )
-        if not isinstance(self.shrinkage, str):
-            parameters.number("shrinkage", self.shrinkage, above=0, high=1)
-        elif self.shrinkage != "oas":
-            raise InputError(f"shrinkage must be a number or 'oas', not {self.shrinkage!r}")
-        resolve_device(self.device)
-
-    def _learn(
-        self, X: MatrixLike, y: np.ndarray, tasks: np.ndarray, classes: np.ndarray, from_fit: bool
-    ) -> None:
-        reset = from_fit or not hasattr(self, "classes_")
-        samples = self._validate(X, reset)
-        self._check_scale(samples, training=True, reset=reset)
-        if reset:
-            _, first = next(self._chunks(samples))
-            origin = to_host(first).mean(axis=0, dtype=float).astype(np.float32)
-            self._discriminant, self._groups = Discriminant(origin), {}
-        self.classes_, groups = classes, self._encode_groups(y, tasks)
-        for rows, chunk in self._chunks(samples):
-            self._discriminant.update(chunk, groups[rows])
-
-    def _validate(self, X: MatrixLike, reset: bool) -> Array:
-        samples = check_samples(X, accept_sparse=False, device=self.device)
-        self.check_settings(samples.shape[1:])
-        self._check_features(X, samples, reset)
-        return samples
+        check_shrinkage(self.shrinkage)
 
     def _group_scores(self, rows: Array) -> np.ndarray:
-        return self._discriminant.scores(rows, Shrinkage(self.shrinkage))
+        return self._sums.scores(rows, Shrinkage(self.shrinkage))
 
-    def _state(self) -> State:
-        return super()._state() | self._discriminant.state()
 
-    def _restore(self, state: State) -> None:
-        super()._restore(state)
-        self._discriminant = Discriminant.from_state(state)
-        self.n_features_in_ = len(state["origin"])
+def check_shrinkage(shrinkage: object) -> None:
+    if not isinstance(shrinkage, str):
+        parameters.number("shrinkage", shrinkage, above=0, high=1)
+    elif shrinkage != "oas":
+        raise InputError(f"shrinkage must be a number or 'oas', not {shrinkage!r}")

@@ -6,18 +6,28 @@ from typing import BinaryIO
 
 from dendsom_avalanche.errors import unknown
 from dendsom_avalanche.learners import archive
+from dendsom_avalanche.learners.class_means import FeCAM, NearestClassMean
 from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
 from dendsom_avalanche.learners.estimator import Estimator
 from dendsom_avalanche.learners.lda import StreamingLDA
 from dendsom_avalanche.learners.pixel_scale import PixelScale
 from dendsom_avalanche.learners.pmi import PMIClassifier
 from dendsom_avalanche.learners.pooled import PooledSOMClassifier
+from dendsom_avalanche.learners.random_features import KLDA, RanPAC
 from dendsom_avalanche.learners.som import RSOM, SOM, DendSOM
 from dendsom_avalanche.learners.type_aliases import State
 from dendsom_avalanche.preprocessing import Preprocessing
 
 _QUANTIZERS = SOM, DendSOM, RSOM, DynamicCompetitive, DynamicSOM, DynamicGNG
-_CLASSIFIERS = PMIClassifier, PooledSOMClassifier, StreamingLDA
+_CLASSIFIERS = (
+    PMIClassifier,
+    PooledSOMClassifier,
+    StreamingLDA,
+    NearestClassMean,
+    RanPAC,
+    KLDA,
+    FeCAM,
+)
 _LEARNERS = {cls.__name__: cls for cls in (*_QUANTIZERS, *_CLASSIFIERS)}
 
 

@@ -126,6 +126,12 @@ def as_float(rows: Matrix, dtype: type) -> Matrix:
     return floats
 
 
+def unit_rows(rows: Matrix) -> Matrix:
+    """Scale dense rows of floats to unit length. A row of zeros stays as it is."""
+    lengths = (rows * rows).sum(axis=1, keepdims=True) ** 0.5
+    return rows / lengths.clip(np.finfo(np.float32).tiny, None)
+
+
 def _canonical(matrix: Matrix) -> Matrix:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from dendsom_avalanche import StreamingLDA
-from dendsom_avalanche.methods.base import learner_strategy
-from dendsom_avalanche.registry import Context, Method, Parameters, Problem, Unsuitable, hookimpl
-from dendsom_avalanche.strategies import LearnerStrategy
+from dendsom_avalanche.methods.base import closed_form_method
+from dendsom_avalanche.registry import Method, Parameters, Problem, Unsuitable, hookimpl
 
 MAX_FEATURES = 16_384
 
@@ -22,24 +21,15 @@ def check(parameters: SLDAParameters, problem: Problem) -> None:
         raise Unsuitable(f"its covariance allows at most {MAX_FEATURES:,} values a sample")
 
 
-def build(parameters: SLDAParameters, context: Context) -> LearnerStrategy:
-    classifier = StreamingLDA(shrinkage=parameters.shrinkage, device=context.device)
-    return learner_strategy(classifier, context)
-
-
 @hookimpl
 def dendsom_methods() -> Iterator[Method]:
-    yield Method(
+    yield closed_form_method(
+        StreamingLDA,
         name="slda",
-        summary="Streaming linear discriminant analysis",
-        build=build,
         parameters=SLDAParameters,
+        summary="Streaming linear discriminant analysis",
         check=check,
         version=2,
-        stored_samples=lambda strategy: 0,
         grid={"shrinkage": [1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.2, 0.4, 0.7]},
-        needs_boundaries=False,
-        devices=("cpu", "cuda"),
         citation="Hayes and Kanan, 2020",
-        on_request=True,
     )

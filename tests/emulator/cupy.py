@@ -47,7 +47,7 @@ class ndarray:
     __add__, __iadd__, __neg__ = map(_forward, ["__add__", "__iadd__", "__neg__"])
     __mul__, __pow__, __matmul__ = map(_forward, ["__mul__", "__pow__", "__matmul__"])
     take, mean, clip, swapaxes = map(_forward, ["take", "mean", "clip", "swapaxes"])
-    trace = _forward("trace")
+    trace, sum, __abs__, __truediv__ = map(_forward, ["trace", "sum", "__abs__", "__truediv__"])
     __setitem__, T = _forward("__setitem__"), property(_forward("transpose"))
 
     @property
@@ -100,6 +100,14 @@ def concatenate(arrays, axis=0):
 
 def cos(array):
     return ndarray(np.cos(array.host))
+
+
+def copysign(array, signs):
+    return ndarray(np.copysign(array.host, signs.host))
+
+
+def tril(array, k):
+    return ndarray(np.tril(array.host, k))
 
 
 def sqrt(array):

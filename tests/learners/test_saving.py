@@ -10,14 +10,18 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from dendsom_avalanche import (
+    KLDA,
     RSOM,
     SOM,
     DendSOM,
     DynamicCompetitive,
     DynamicGNG,
     DynamicSOM,
+    FeCAM,
+    NearestClassMean,
     PMIClassifier,
     PooledSOMClassifier,
+    RanPAC,
     StreamingLDA,
     load_model,
 )
@@ -36,7 +40,13 @@ FORMAT_1_LEARNERS = {
     "pooled": PooledSOMClassifier(**POOLED),
     "pooled-hidden": PooledSOMClassifier(hidden=12, mirror=True, **POOLED),
 }
-LEARNERS = FORMAT_1_LEARNERS | {"lda": StreamingLDA(shrinkage="oas")}
+LEARNERS = FORMAT_1_LEARNERS | {
+    "lda": StreamingLDA(shrinkage="oas"),
+    "ncm": NearestClassMean(),
+    "ranpac": RanPAC(n_components=30, random_state=0),
+    "klda": KLDA(n_components=30, random_state=0),
+    "fecam": FeCAM(),
+}
 FORMAT_1 = Path(__file__).with_name("format1")
 
 

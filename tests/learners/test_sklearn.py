@@ -5,14 +5,18 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from dendsom_avalanche import (
+    KLDA,
     RSOM,
     SOM,
     DendSOM,
     DynamicCompetitive,
     DynamicGNG,
     DynamicSOM,
+    FeCAM,
+    NearestClassMean,
     PMIClassifier,
     PooledSOMClassifier,
+    RanPAC,
     StreamingLDA,
 )
 
@@ -27,10 +31,18 @@ QUANTIZERS = [
     DynamicGNG(insert_every=10, random_state=0),
 ]
 POOLED = PooledSOMClassifier(map_shape=2, warm_up=15, random_state=0)
-LDA = [StreamingLDA(), StreamingLDA(shrinkage="oas")]
+CLOSED_FORM = [
+    StreamingLDA(),
+    StreamingLDA(shrinkage="oas"),
+    NearestClassMean(),
+    NearestClassMean(metric="euclidean"),
+    RanPAC(n_components=40, random_state=0),
+    KLDA(n_components=40, random_state=0),
+    FeCAM(),
+]
 
 
-@parametrize_with_checks([*QUANTIZERS, *map(PMIClassifier, QUANTIZERS), POOLED, *LDA])
+@parametrize_with_checks([*QUANTIZERS, *map(PMIClassifier, QUANTIZERS), POOLED, *CLOSED_FORM])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -159,7 +159,9 @@ def test_the_defaults_on_digits_are_among_twelve_settings_for_every_method(digit
     for search in searches:
         stream = problems.make_stream(search.setting, 0, validation)
         values, entries = zip(*search.candidates, strict=True)
-        assert len({entry.identity for entry in entries}) == 12
+        assert len({entry.identity for entry in entries}) == (
+            2 if search.choice.name == "ncm" else 12
+        )
         assert (
             shipped_defaults(entries[0].method, problems.make_problem(search.setting, stream))
             in values

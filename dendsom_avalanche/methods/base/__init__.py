@@ -1,5 +1,6 @@
-"""What the methods on self-organising learners share. Importing it does not import torch."""
+"""What the methods without gradients share. Importing it does not import torch."""
 
+from dendsom_avalanche.methods.base.closed_form import closed_form_method, default_width
 from dendsom_avalanche.methods.base.dynamic import (
     DynamicParameters,
     default_map_side,
@@ -22,8 +23,10 @@ __all__ = [
     "Pair",
     "PatchParameters",
     "blank_sample",
+    "closed_form_method",
     "default_map_side",
     "default_time_constant",
+    "default_width",
     "dynamic_clusterer",
     "dynamic_method",
     "learner_strategy",
