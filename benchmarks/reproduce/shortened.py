@@ -14,8 +14,8 @@ from dendsom_avalanche.data import Dataset
 from dendsom_avalanche.data.public import load_cifar
 from dendsom_avalanche.experiments.quiet import quiet_avalanche
 
-EPOCHS, SEEDS = 4, 3
-TRAIN, TEST = slice(None, None, 16), slice(None, None, 5)
+EPOCHS, SEEDS = 3, 3
+TRAIN, TEST = slice(None, None, 20), slice(None, None, 5)
 
 
 def main(

@@ -51,6 +51,7 @@ class GradientStrategy(ArrayFedTemplate):
     """
 
     hparams: Any  # Each subclass names its own type.
+    mbatch: list[torch.Tensor]
     mb_original_x: torch.Tensor
     mb_logits: torch.Tensor
     stored_samples: int | None = None
