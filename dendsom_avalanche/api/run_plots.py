@@ -90,6 +90,8 @@ class RunPlotter:
         if not self._choice.dataset and name not in installed().datasets:
             raise InputError(f"records hold no paths, so name the data {name} with --dataset")
         options = self._options._replace(scale="auto" if setting.scaling == "auto" else "none")
+        if setting.protocol == "domains":
+            options = options._replace(domain_column="domain")
         dataset = self._datasets.load(name, setting.scored_on, options)
         if dataset.fingerprint != setting.fingerprint:
             raise InputError(f"{name} is not the data of that run; did it have --image-size?")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from dendsom_avalanche.data.blurry import blurry
+from dendsom_avalanche.data.domains import by_domain
 from dendsom_avalanche.data.regimes import REGIMES, regime_stream
 from dendsom_avalanche.data.split import split
 from dendsom_avalanche.data.transformed import permuted, rotated
@@ -33,6 +34,10 @@ class PermutedParameters(Parameters):
 
 class RotatedParameters(PermutedParameters):
     span: float = 180
+
+
+class DomainParameters(Parameters):
+    domain_order: Literal["fixed", "shuffled"] | list[int | str] = "fixed"
 
 
 class RegimeParameters(Parameters):
@@ -70,6 +75,13 @@ def dendsom_protocols() -> Iterator[Protocol]:
         summary="Each task has all classes, turned further",
         build=_builder(rotated),
         parameters=RotatedParameters,
+    )
+    yield Protocol(
+        name="domains",
+        summary="Each task is one of the data's own domains, with all classes",
+        build=_builder(by_domain),
+        parameters=DomainParameters,
+        scenarios=("domain",),
     )
     yield Protocol(
         name="joint",

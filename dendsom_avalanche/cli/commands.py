@@ -55,7 +55,7 @@ def run(
         Option(metavar="N|A,B,...", help="Run seeds 0 to N-1, or a list: 3,7 or [7]. Default: 1."),
     ] = None,
     protocol: Annotated[
-        str | None, Option(help="split (default), permuted, rotated, joint or blurry.")
+        str | None, Option(help="split (default), permuted, rotated, domains, joint or blurry.")
     ] = None,
     tasks: Annotated[int | None, Option(help="How many tasks there are.")] = None,
     first_task: Annotated[
@@ -80,6 +80,9 @@ def run(
     metric: Annotated[list[str] | None, _names("A plugin's metric, to record as well.")] = None,
     label_column: Annotated[
         str | None, Option(help="A table's column of classes: its name, or its number from 1.")
+    ] = None,
+    domain_column: Annotated[
+        str | None, Option(help="For --protocol domains, a table's column. Default: domain.")
     ] = None,
     ignore_column: Annotated[list[str] | None, _names("A column that is no feature.")] = None,
     image_size: Annotated[int | None, Option(help="Crop and scale images to this square.")] = None,
@@ -123,6 +126,7 @@ def run(
         "plugins": plugin,
         "metrics": metric,
         "label_column": label_column,
+        "domain_column": domain_column,
         "ignore_columns": ignore_column,
         "image_size": image_size,
         "encoding": encoding,

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,14 @@ from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.preprocessing import Preprocessing
 
 TEST_ONE_IN, VALIDATION_ONE_IN = 5, 6
+
+
+class Domains(NamedTuple):
+    """The sorted names of a dataset's domains, and each sample's index into them."""
+
+    names: np.ndarray
+    train: np.ndarray
+    test: np.ndarray
 
 
 class Dataset:
@@ -23,6 +32,8 @@ class Dataset:
         are converted to float32.
     train_y, test_y : array-like of shape (n,)
         Labels of any sortable type. Every test label must occur in `train_y`.
+    domains : pair of array-like of shape (n,), optional
+        The domain of each training sample, and of each test sample, for `--protocol domains`.
 
     Attributes
     ----------
@@ -32,8 +43,9 @@ class Dataset:
         Indices into `classes`.
     classes : ndarray of shape (n_classes,)
         The sorted original labels.
+    domains : Domains or None
     fingerprint : str
-        A hash of the samples and their label indices.
+        A hash of the samples, their label indices and their domains.
     remarks : sequence of str, default=()
         Notes on how the data was read. Records store them, and tables show them.
     scaling : {"auto", "none"} or None, default=None
@@ -55,7 +67,12 @@ class Dataset:
     test_name = "test"
 
     def __init__(
-        self, train_x: ArrayLike, train_y: ArrayLike, test_x: ArrayLike, test_y: ArrayLike
+        self,
+        train_x: ArrayLike,
+        train_y: ArrayLike,
+        test_x: ArrayLike,
+        test_y: ArrayLike,
+        domains: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
         self.train_x = _check_samples("training", train_x, train_y)
         self.test_x = _check_samples("test", test_x, test_y)
@@ -66,6 +83,7 @@ class Dataset:
         if unseen := np.setdiff1d(test_y, self.classes).tolist():
             raise InputError(f"class {unseen[0]!r} has no training samples")
         self.test_y = np.searchsorted(self.classes, test_y)
+        self.domains = domains and _encode_domains(*domains, [len(self.train_y), len(self.test_y)])
 
     @classmethod
     def from_samples(cls, x: ArrayLike, y: ArrayLike, one_in: int = TEST_ONE_IN) -> Dataset:
@@ -90,7 +108,14 @@ class Dataset:
 
     def for_validation(self) -> Dataset:
         """Return the training samples as a dataset, with a sixth held out for validation."""
-        dataset = Dataset.from_samples(self.train_x, self.classes[self.train_y], VALIDATION_ONE_IN)
+        x, y, domains = self.train_x, self.classes[self.train_y], self.domains
+        strata = strata_of(self.train_y, domains.train if domains else None)
+        test = hold_out(strata, VALIDATION_ONE_IN, np.arange(len(y)))
+        names = domains and (
+            domains.names[domains.train[~test]],
+            domains.names[domains.train[test]],
+        )
+        dataset = Dataset(x[~test], y[~test], x[test], y[test], names)
         dataset.remarks, dataset.test_name = self.remarks, "validation"
         return dataset
 
@@ -107,10 +132,25 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
-        for array in (self.train_x, self.train_y, self.test_x, self.test_y):
+        domains = (self.domains.train, self.domains.test) if self.domains else ()
+        for array in (self.train_x, self.train_y, self.test_x, self.test_y, *domains):
             digest.update(f"{array.dtype}{array.shape}".encode())
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:16]
+
+
+def strata_of(y: np.ndarray, domains: np.ndarray | None) -> np.ndarray:
+    """Number each pair of class and domain, so that a split keeps the shares of both."""
+    return y if domains is None else np.unique(domains * (y.max() + 1) + y, return_inverse=True)[1]
+
+
+def _encode_domains(train: ArrayLike, test: ArrayLike, sizes: list[int]) -> Domains:
+    if [np.shape(train), np.shape(test)] != [(size,) for size in sizes]:
+        raise InputError(f"there must be {sizes[0]} training and {sizes[1]} test domains")
+    names, indices = np.unique(np.concatenate([train, test]), return_inverse=True)
+    if len(names) < 2:
+        raise InputError(f"all samples are of one domain, {names.tolist()[0]!r}")
+    return Domains(names, *np.split(indices, sizes[:1]))
 
 
 def hold_out(y: np.ndarray, one_in: int, groups: np.ndarray) -> np.ndarray:

@@ -117,6 +117,8 @@ class Suite(Parameters):
     plugins: Names = Field(default_factory=list)
     """Files to load as plugins. One in place of a method's name stands for all its methods."""
     label_column: str | None = None
+    domain_column: str | None = None
+    """For the domains protocol. By default, the column named "domain"."""
     ignore_columns: Names = Field(default_factory=list)
     image_size: int | None = Field(default=None, ge=1, le=4096)
     encoding: str | None = None
@@ -125,7 +127,16 @@ class Suite(Parameters):
     @property
     def read_options(self) -> ReadOptions:
         ignored = tuple(self.ignore_columns)
-        return ReadOptions(self.label_column, ignored, self.image_size, self.encoding, self.scale)
+        domain = self.domain_column or "domain" if self.protocol.name == "domains" else None
+        return ReadOptions(
+            self.label_column, ignored, self.image_size, self.encoding, self.scale, domain
+        )
+
+    @model_validator(mode="after")
+    def _check_domain_column(self) -> Self:
+        if self.domain_column and self.protocol.name != "domains":
+            raise InputError("--domain-column is for --protocol domains")
+        return self
 
     @property
     def seed_list(self) -> Sequence[int]:
@@ -183,7 +194,7 @@ class Suite(Parameters):
                 raise unknown("[training] parameter", name, RehearsalParameters.model_fields)
         return training
 
-    @field_validator("label_column", "ignore_columns", mode="before")
+    @field_validator("label_column", "domain_column", "ignore_columns", mode="before")
     @classmethod
     def _read_column_numbers(cls, columns: Any) -> Any:
         def read(column: Any) -> Any:

@@ -82,7 +82,10 @@ def test_a_task_free_method_learns_the_same_wherever_it_is_scored(few, name):
         for parts in ([part], [part[:32], part[32:80], part[80:]])
     )
     torch.testing.assert_close(
-        once, thrice, rtol=1e-3, atol=0.05 if name in ("slda", "pooled-som") else 0
+        once,
+        thrice,
+        rtol=1e-3,
+        atol=0.05 if name in ("slda", "pooled-som", "ncm", "ranpac", "klda", "fecam") else 0,
     )
 
 

@@ -6,10 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from dendsom_avalanche.data.dataset import TEST_ONE_IN, VALIDATION_ONE_IN, Dataset, hold_out
-from dendsom_avalanche.data.own.labels import encode_labels
+from dendsom_avalanche.data.dataset import (
+    TEST_ONE_IN,
+    VALIDATION_ONE_IN,
+    Dataset,
+    hold_out,
+    strata_of,
+)
+from dendsom_avalanche.data.own.labels import encode, encode_labels
 from dendsom_avalanche.data.own.leaks import check_leaks, first_occurrences, identifier_columns
-from dendsom_avalanche.data.own.raw import TEST, TRAIN, VALIDATION, RawData, ReadOptions
+from dendsom_avalanche.data.own.raw import TEST, TRAIN, VALIDATION, Labels, RawData, ReadOptions
 from dendsom_avalanche.data.own.scaling import fit_scaling
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.preprocessing import Preprocessing
@@ -41,6 +47,8 @@ class UserDataset(Dataset):
     _test_mask: np.ndarray
     _feature_selection: Preprocessing
     """The preprocessing before any scaling is fitted."""
+    _domains: Labels | None
+    """The sorted domains, and each sample's index into them."""
     scaling: str
 
     def __post_init__(self) -> None:
@@ -54,12 +62,17 @@ class UserDataset(Dataset):
         if self.scaling == "auto":
             fitted = fit_scaling(fitted, train_x)
         train_x = fitted._replace(limits=None).scaled(train_x)  # Training values need no clipping.
-        super().__init__(train_x, train_y, fitted.scaled(test_x), test_y)
+        domains = None
+        if self._domains:
+            names = self._domains.values[self._domains.indices]
+            domains = names[self._train_mask], names[self._test_mask]
+        super().__init__(train_x, train_y, fitted.scaled(test_x), test_y, domains)
         self.classes, self.preprocessing = self._labels, fitted
 
     def for_validation(self) -> Dataset:
         train, held_out = self._train_mask, np.zeros(len(self._y), bool)
-        held_out[train] = hold_out(self._y[train], VALIDATION_ONE_IN, self._groups[train])
+        strata = strata_of(self._y, self._domains.indices if self._domains else None)
+        held_out[train] = hold_out(strata[train], VALIDATION_ONE_IN, self._groups[train])
         dataset = replace(self, _train_mask=train & ~held_out, _test_mask=held_out)
         dataset.remarks, dataset.test_name = self.remarks, "validation"
         return dataset
@@ -71,6 +84,7 @@ class UserDataset(Dataset):
 
 def _make_dataset(raw: RawData, options: ReadOptions) -> Dataset:
     classes, y = encode_labels(raw.labels)
+    domains = raw.domains and Labels(*encode(raw.domains, "domain"))
     splits = np.full(len(y), TRAIN) if raw.splits is None else raw.splits
     train, validation, test = (splits == split for split in (TRAIN, VALIDATION, TEST))
     if not train.any():
@@ -81,7 +95,7 @@ def _make_dataset(raw: RawData, options: ReadOptions) -> Dataset:
         raise InputError("all its training samples are the same, so there is nothing to learn")
     if train.all():
         remarks.append("It has no test split, so a fixed fifth of each class is held out.")
-        test = hold_out(y, TEST_ONE_IN, groups)
+        test = hold_out(strata_of(y, domains.indices if domains else None), TEST_ONE_IN, groups)
         train = ~test
         if duplicates := np.count_nonzero(groups != np.arange(len(y))):
             remarks.append(
@@ -99,7 +113,7 @@ def _make_dataset(raw: RawData, options: ReadOptions) -> Dataset:
             )
     if options.scale == "none":
         preprocessing = _without_scaling(raw, x, preprocessing)
-    dataset = UserDataset(x, y, classes, groups, train, test, preprocessing, options.scale)
+    dataset = UserDataset(x, y, classes, groups, train, test, preprocessing, domains, options.scale)
     dataset.remarks = remarks
     return dataset
 

@@ -31,7 +31,9 @@ def read_images(root: Path, options: ReadOptions) -> RawData:
     root = _skip_wrappers(root)
     skipped: list[Path] = []
     remarks = []
-    if splits := _split_folders(root):
+    if options.domain_column is not None:
+        classes = list(_below_domains(root, skipped))
+    elif splits := _split_folders(root):
         classes = list(_below_splits(root, splits, skipped))
         if pooled := [p.name for p, split in splits.items() if [*splits.values()].count(split) > 1]:
             remarks.append(f"Folders of the same split are pooled: {', '.join(pooled)}.")
@@ -58,6 +60,9 @@ def read_images(root: Path, options: ReadOptions) -> RawData:
     labels = Labels(names, np.repeat(np.arange(len(classes)), counts))
     raw = stack_images(root, (ImageFile(str(f), f) for f in files), labels, options.image_size)
     raw.splits = np.repeat([folder.split for folder in classes], counts)
+    if options.domain_column is not None:
+        domains = np.array([folder.path.relative_to(root).parts[0] for folder in classes])
+        raw.domains = Labels(domains, labels.indices)
     raw.remarks += remarks
     if skipped:
         kinds = sorted({"folders" if p.is_dir() else p.suffix or "no suffix" for p in skipped})
@@ -93,7 +98,9 @@ def _below_splits(
         yield from _classes_in(path / path.name if is_nested else path, split, skipped)
 
 
-def _below_groups(folder: Path, skipped: list[Path]) -> Iterator[_ClassFolder]:
+def _below_groups(
+    folder: Path, skipped: list[Path], has_classes: bool = False
+) -> Iterator[_ClassFolder]:
     """GROUP/SPLIT/CLASS/, or CLASS/SPLIT/ if the images lie right in the folders of the splits."""
     for group in visible_entries(folder):
         if not group.is_dir():
@@ -101,12 +108,25 @@ def _below_groups(folder: Path, skipped: list[Path]) -> Iterator[_ClassFolder]:
         elif not _has_splits(group):
             raise InputError(f"{group} has no folders for training and testing, as others have")
         elif not (splits := _split_folders(group)):
-            yield from _below_groups(group, skipped)
-        elif any(map(_subfolders, splits)):
+            yield from _below_groups(group, skipped, has_classes)
+        elif has_classes or any(map(_subfolders, splits)):
             yield from _below_splits(group, splits, skipped)
         else:
             skipped += [path for path in visible_entries(group) if path not in splits]
             yield from (_ClassFolder(path, group.name, split) for path, split in splits.items())
+
+
+def _below_domains(root: Path, skipped: list[Path]) -> Iterator[_ClassFolder]:
+    """DOMAIN/CLASS/, or DOMAIN/SPLIT/CLASS/."""
+    domains = _subfolders(root)
+    if _split_folders(root) or not all(map(_subfolders, domains)):
+        raise InputError(f"{root} does not hold folders DOMAIN/CLASS/ or DOMAIN/SPLIT/CLASS/")
+    if any(map(_split_folders, domains)):
+        yield from _below_groups(root, skipped, has_classes=True)
+        return
+    skipped += [path for path in visible_entries(root) if path not in domains]
+    for domain in domains:
+        yield from _classes_in(domain, TRAIN, skipped)
 
 
 def _classes_in(folder: Path, split: int, skipped: list[Path]) -> Iterator[_ClassFolder]:

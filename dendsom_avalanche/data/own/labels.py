@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from typing import Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -24,6 +25,19 @@ def encode_labels(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
 
     Classes are whole numbers if all are written as such, so that 2 comes before 10, or else text.
     """
+    classes, indices = encode(labels, "label")
+    if len(classes) < 2:
+        raise InputError(f"all samples are of one class, {classes.tolist()[0]!r}")
+    if len(classes) > len(indices) / 2:
+        raise InputError(
+            f"{len(indices):,} samples have {len(classes):,} labels, such as "
+            f"{classes.tolist()[0]!r}; these are no classes to learn"
+        )
+    return classes, indices
+
+
+def encode(labels: Labels, role: Literal["label", "domain"]) -> tuple[np.ndarray, np.ndarray]:
+    """The same for labels or for domains, without the limits on how many there are."""
     texts = [normalize("NFC", " ".join(text.split())) for text in labels.values]
     non_integers = [index for index, text in enumerate(texts) if not _INTEGER.fullmatch(text)]
     if 0 < len(non_integers) < len(texts) and all(
@@ -31,18 +45,11 @@ def encode_labels(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     ):
         sample = np.isin(labels.indices, non_integers).argmax()
         text = texts[labels.indices[sample]]
-        raise InputError(f"the label of sample {sample + 1} is missing: {text!r}")
+        raise InputError(f"the {role} of sample {sample + 1} is missing: {text!r}")
     values = None if non_integers else _as_integers(texts)
     if values is None:
-        _check_spellings(texts)
+        _check_spellings(texts, role)
     classes, positions = np.unique(values or texts, return_inverse=True)
-    if len(classes) < 2:
-        raise InputError(f"all samples are of one class, {classes.tolist()[0]!r}")
-    if len(classes) > len(labels.indices) / 2:
-        raise InputError(
-            f"{len(labels.indices):,} samples have {len(classes):,} labels, such as "
-            f"{classes.tolist()[0]!r}; these are no classes to learn"
-        )
     return classes, positions[labels.indices]
 
 
@@ -54,13 +61,14 @@ def _as_integers(texts: list[str]) -> list[int] | None:
     return list(map(int, numbers)) if are_distinct and all(n == int(n) for n in numbers) else None
 
 
-def _check_spellings(texts: list[str]) -> None:
+def _check_spellings(texts: list[str], role: str) -> None:
     spellings: dict[str, str] = {}
     for text in sorted(texts):
         # The letters a and A may well be two classes.
         key = normalize("NFKC", text).casefold().rstrip(".") if len(text) > 1 else f" {text}"
         if (other := spellings.setdefault(key, text)) != text:
+            kind = "class" if role == "label" else role
             raise InputError(
-                f"the labels {other!r} and {text!r} may be one class; spell them alike, or "
+                f"the {role}s {other!r} and {text!r} may be one {kind}; spell them alike, or "
                 "rename one"
             )

@@ -26,6 +26,8 @@ class ReadOptions(NamedTuple):
     image_size: int | None = None
     encoding: str | None = None
     scale: Literal["auto", "none"] = "auto"
+    domain_column: str | None = None
+    """A table's column of domains. If domains are wanted at all, the top folders are domains."""
 
 
 class Labels(NamedTuple):
@@ -43,6 +45,7 @@ class RawData:
     labels: Labels
     splits: np.ndarray | None = None
     """`TRAIN`, `VALIDATION` or `TEST` for each sample, if the data comes divided."""
+    domains: Labels | None = None
     columns: list[str] = field(default_factory=list)
     """A table's feature names: without a header, their column numbers. Empty for arrays."""
     has_header: bool = True

@@ -35,19 +35,24 @@ def concatenate_shards(shards: list[Shard]) -> RawData:
             )
         if names != expected:
             arrays[number] = raw.x[:, np.argsort(names)[np.argsort(np.argsort(expected))]]
-    values = [shard.raw.labels.values for shard in shards]
-    starts = np.cumsum([0, *map(len, values)])
-    indices = [shard.raw.labels.indices + starts[i] for i, shard in enumerate(shards)]
+    domains = [shard.raw.domains for shard in shards if shard.raw.domains]
     x = np.concatenate(arrays)
     return RawData(
         x=x,
-        labels=Labels(np.concatenate(values), np.concatenate(indices)),
+        labels=_concatenate([shard.raw.labels for shard in shards]),
+        domains=_concatenate(domains) if len(domains) == len(shards) else None,
         splits=np.repeat([shard.split for shard in shards], list(map(len, arrays))),
         columns=first.columns,
         has_header=first.has_header,
         remarks=list(dict.fromkeys(remark for shard in shards for remark in shard.raw.remarks)),
         max_pixel=np.iinfo(x.dtype).max if are_images else None,
     )
+
+
+def _concatenate(parts: list[Labels]) -> Labels:
+    starts = np.cumsum([0, *(len(part.values) for part in parts[:-1])])
+    indices = [part.indices + start for part, start in zip(parts, starts, strict=True)]
+    return Labels(np.concatenate([part.values for part in parts]), np.concatenate(indices))
 
 
 def _layout(x: np.ndarray) -> tuple[object, ...]:

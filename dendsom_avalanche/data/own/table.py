@@ -72,6 +72,8 @@ def read_table(
     else:
         raw = _read_features(table, names, columns.features, labels, thousands_points)
     raw.splits, raw.remarks = splits, columns.remarks + raw.remarks
+    if columns.domain is not None:
+        raw.domains = _encode_column(table, columns.domain, "domain")
     return raw
 
 
