@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 import torch
 from avalanche.training.supervised import StreamingLDA
@@ -30,7 +32,7 @@ def test_a_vaes_likelihood_is_the_integral_over_its_latent_variable():
 
 @pytest.mark.parametrize("name", ["dgr", "generative-classifier"])
 def test_a_vae_refuses_values_that_it_cannot_model(stream_of, name):
-    stream = stream_of("class")
+    stream = deepcopy(stream_of("class"))  # Its samples are shared with other tests.
     last = stream.train[-1]
     last.data[last.rows[0], 0, 0, 0] = 16
     context = context_for(stream, "class")
