@@ -28,6 +28,8 @@ class RehearsalStrategy(GradientStrategy):
         It is false while it is empty.
     joins_batches : bool, default=False
         Whether stored samples are appended to each batch, so that batch norm sees both together.
+    mb_new_samples : int
+        How many of the current batch's samples are new. They come first.
     """
 
     hparams: RehearsalParameters
@@ -53,7 +55,7 @@ class RehearsalStrategy(GradientStrategy):
         return [self.augment(x), *others]
 
     def _before_training_iteration(self, **kwargs: Any) -> None:
-        self._new_samples = len(self.mb_y)
+        self.mb_new_samples = len(self.mb_y)
         if self.joins_batches and self.buffer:
             new = self.mb_x, self.mb_y, self.mb_task_id
             stored = self.buffer.sample(self.hparams.replayed, self.device)[: len(new)]
@@ -62,5 +64,5 @@ class RehearsalStrategy(GradientStrategy):
 
     def _before_backward(self, **kwargs: Any) -> None:
         if self._is_last_update:
-            self.buffer.add([field[: self._new_samples] for field in self.fields_to_store()])
+            self.buffer.add([field[: self.mb_new_samples] for field in self.fields_to_store()])
         super()._before_backward(**kwargs)
