@@ -62,7 +62,7 @@ class GradientStrategy(ArrayFedTemplate):
         self.hparams, self.context = hparams, context
         self.model = self.make_model()
         if isinstance(hparams, GradientParameters):
-            self.model.backbone = _wrapped(self.model.backbone, hparams)
+            _wrap_backbone(self.model, hparams)
         self.model.to(context.device)
         super().__init__(
             model=self.model,
@@ -182,12 +182,11 @@ class _Updates:
                 yield list(batch)
 
 
-def _wrapped(backbone: torch.nn.Module, hparams: GradientParameters) -> torch.nn.Module:
+def _wrap_backbone(model: MaskedClassifier, hparams: GradientParameters) -> None:
     if hparams.precision == "bfloat16":
-        backbone = Autocast(backbone)
+        model.backbone = Autocast(model.backbone)
     if (hparams.input_mean, hparams.input_std) != ([0], [1]):
-        backbone = Standardized(backbone, hparams.input_mean, hparams.input_std)
-    return backbone
+        model.backbone = Standardized(model.backbone, hparams.input_mean, hparams.input_std)
 
 
 @contextmanager
