@@ -72,6 +72,7 @@ class Dataset:
         train_y: ArrayLike,
         test_x: ArrayLike,
         test_y: ArrayLike,
+        *,
         domains: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
         self.train_x = _check_samples("training", train_x, train_y)
@@ -115,7 +116,7 @@ class Dataset:
             domains.names[domains.train[~test]],
             domains.names[domains.train[test]],
         )
-        dataset = Dataset(x[~test], y[~test], x[test], y[test], names)
+        dataset = Dataset(x[~test], y[~test], x[test], y[test], domains=names)
         dataset.remarks, dataset.test_name = self.remarks, "validation"
         return dataset
 

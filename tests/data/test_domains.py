@@ -60,7 +60,7 @@ def test_a_column_gives_the_domains_and_is_no_feature(tmp_path, files):
 def test_other_domains_make_another_fingerprint():
     x, y = np.eye(4), [0, 1, 0, 1]
     choices = None, (list("aabb"), list("aabb")), (list("abba"), list("aabb"))
-    assert len({Dataset(x, y, x, y, domains).fingerprint for domains in choices}) == 3
+    assert len({Dataset(x, y, x, y, domains=domains).fingerprint for domains in choices}) == 3
 
 
 @pytest.mark.parametrize(

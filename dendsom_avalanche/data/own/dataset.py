@@ -66,7 +66,7 @@ class UserDataset(Dataset):
         if self._domains:
             names = self._domains.values[self._domains.indices]
             domains = names[self._train_mask], names[self._test_mask]
-        super().__init__(train_x, train_y, fitted.scaled(test_x), test_y, domains)
+        super().__init__(train_x, train_y, fitted.scaled(test_x), test_y, domains=domains)
         self.classes, self.preprocessing = self._labels, fitted
 
     def for_validation(self) -> Dataset:
