@@ -17,23 +17,26 @@ from dendsom_avalanche.learners.type_aliases import Seed, State
 class _RandomLayerClassifier(MomentClassifier):
     n_components: int
     random_state: Seed
+    _drawn: tuple[str, ...] = ("weights",)  # The fitted attributes that `_draw` sets.
 
     def _check_parameters(self, inputs: int) -> None:
         parameters.integer("n_components", self.n_components, high=MAX_FEATURES)
         check_size("the random layer", inputs * self.n_components)
 
+    def _draw(self, random: np.random.Generator, inputs: int) -> None:
+        self.weights_ = random.standard_normal((inputs, self.n_components), np.float32)
+
     def _start(self, rows: Array) -> None:
-        random = np.random.default_rng(parameters.seed(self.random_state))
-        self.weights_ = random.standard_normal((rows.shape[1], self.n_components), np.float32)
-        self.phases_ = math.tau * random.random(self.n_components, np.float32)
+        self._draw(np.random.default_rng(parameters.seed(self.random_state)), rows.shape[1])
         super()._start(rows)
 
     def _sums_state(self) -> State:
-        return super()._sums_state() | {"weights": self.weights_, "phases": self.phases_}
+        return super()._sums_state() | {name: getattr(self, f"{name}_") for name in self._drawn}
 
     def _restore_sums(self, state: State) -> None:
         super()._restore_sums(state)
-        self.weights_, self.phases_ = state["weights"], state["phases"]
+        for name in self._drawn:
+            setattr(self, f"{name}_", state[name])
 
 
 class RanPAC(_RandomLayerClassifier):
@@ -125,6 +128,7 @@ class KLDA(_RandomLayerClassifier):
     """
 
     _frozen = ("n_components", "gamma", "normalize")
+    _drawn = ("weights", "phases")
 
     def __init__(
         self,
@@ -148,6 +152,10 @@ class KLDA(_RandomLayerClassifier):
         parameters.number("gamma", self.gamma, above=0)
         parameters.boolean("normalize", self.normalize)
         check_shrinkage(self.shrinkage)
+
+    def _draw(self, random: np.random.Generator, inputs: int) -> None:
+        super()._draw(random, inputs)
+        self.phases_ = math.tau * random.random(self.n_components, np.float32)
 
     def _transform(self, rows: Array) -> Array:
         xp = namespace(rows)
