@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dendsom_avalanche.api import check_method, run_suite
+    from dendsom_avalanche.api import check_method, extract_features, run_suite
     from dendsom_avalanche.learners import (
         KLDA,
         RSOM,
@@ -37,6 +37,7 @@ __all__ = [
     "RanPAC",
     "StreamingLDA",
     "check_method",
+    "extract_features",
     "load_model",
     "run_suite",
 ]
@@ -45,6 +46,6 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Everything loads on first use, so that the command line starts without Numba.
     if name in __all__:
-        package = "api" if name in ("check_method", "run_suite") else "learners"
+        package = "api" if name in ("check_method", "extract_features", "run_suite") else "learners"
         return getattr(import_module(f"{__name__}.{package}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

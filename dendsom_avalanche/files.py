@@ -1,6 +1,7 @@
 """Helpers for reading and writing files."""
 
 import codecs
+import math
 import secrets
 import zlib
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def open_npz(path: Path | BinaryIO, max_bytes: int) -> Iterator[NpzFile]:
+def open_npz(path: Path | BinaryIO, max_bytes: float = math.inf) -> Iterator[NpzFile]:
     """Open an .npz without unpickling, if it decompresses to at most `max_bytes`."""
     try:
         with ZipFile(path) as archive:
@@ -59,7 +60,7 @@ def decode(data: bytes, source: object, hint: str = "") -> tuple[str, str]:
     return decoded.unicode_markup or "", encoding
 
 
-def check_size(path: object, size: int, limit: int, hint: str = "") -> None:
+def check_size(path: object, size: int, limit: float, hint: str = "") -> None:
     if size > limit:
         raise InputError(f"{path} would take {size:,} bytes, beyond the limit of {limit:,}{hint}")
 

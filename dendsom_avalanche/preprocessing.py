@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from dendsom_avalanche import disk
 from dendsom_avalanche.errors import InputError
 
 _BLOCK_VALUES = 1 << 16  # So that the float64 copy stays in the cache.
@@ -64,7 +65,7 @@ class Preprocessing(NamedTuple):
         """
         if self.offset is None or self.scale is None:
             return x
-        scaled = np.empty(x.shape, np.float32)
+        scaled = disk.empty(x.shape, np.float32)
         step = _BLOCK_VALUES // max(x[:1].size, 1) + 1
         for start in range(0, len(x), step):
             block = np.subtract(x[start : start + step], self.offset, dtype=np.float64, order="C")

@@ -40,6 +40,13 @@ class Setting(_Frozen):
     """See `SCORING`. Version 1 weighted tasks equally and did not mask plugins' predictions."""
     scaling: str | None = None
     """For the user's own files: "auto" or "none"."""
+    features: str | None = None
+    """The frozen encoder, if the samples are its features. The fingerprint covers its weights."""
+
+    @property
+    def data_name(self) -> str:
+        """The dataset's name, with its encoder, so that nothing meant for its pixels applies."""
+        return f"{self.dataset} on {self.features}" if self.features else self.dataset
 
     @property
     def identity(self) -> str:

@@ -42,7 +42,7 @@ class RunPlotter:
         self._choice, self._datasets, self._options = choice, datasets, options
         self._record, self._result = _find(choice)
         run = self._record.run
-        self._title = f"{run.entry.method} on {run.setting.dataset}, {run.setting.scenario}"
+        self._title = f"{run.entry.method} on {run.setting.data_name}, {run.setting.scenario}"
 
     def matrix(self) -> Figure:
         if not self._result.accuracy_matrix:
@@ -86,6 +86,8 @@ class RunPlotter:
     def _images(self, quantizer: Any) -> np.ndarray:
         """The first test image of each of the first classes, in grey if the model is."""
         setting = self._record.run.setting
+        if setting.features:
+            raise InputError(f"the samples of {setting.data_name} are features, not images")
         name = self._choice.dataset or setting.dataset
         if not self._choice.dataset and name not in installed().datasets:
             raise InputError(f"records hold no paths, so name the data {name} with --dataset")

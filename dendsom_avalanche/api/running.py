@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich.progress import MofNCompleteColumn, Progress
-
-from dendsom_avalanche.api.messages import messages, report_broken_plugins
+from dendsom_avalanche.api.features import open_features
+from dendsom_avalanche.api.messages import messages, progress_bar, report_broken_plugins
 from dendsom_avalanche.records import Record, Run
 from dendsom_avalanche.registry import plugin_files
 from dendsom_avalanche.report.formats import flat_rows, to_markdown
@@ -20,12 +19,10 @@ from dendsom_avalanche.runner.execute import Resources, execute, open_pool
 from dendsom_avalanche.runner.plan import Plan, make_plan
 from dendsom_avalanche.runner.store import Store, model_name
 from dendsom_avalanche.runner.suite import Suite, load_suite
-from dendsom_avalanche.runner.tuning import select_best
+from dendsom_avalanche.runner.tuning import BestParams, select_best
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_LOG_SECONDS = 30  # Between progress messages, when the output is not a terminal.
 
 
 def run_suite(
@@ -92,7 +89,7 @@ class Sweep:
     ) -> None:
         self._suite, self._resources, self._store = suite, resources, Store(out.expanduser())
         threads, remote = resources.threads_per_run, bool(resources.scheduler)
-        self._make_plan = partial(make_plan, suite, overrides, datasets, threads, remote)
+        self._plan = partial(make_plan, suite, overrides, datasets, threads, remote)
         self.failures = 0
 
     def run(self) -> list[Table]:
@@ -108,22 +105,32 @@ class Sweep:
         benchmarks = {run.setting.identity for run in plan.runs if run.seed == run.seeds[0]}
         return [table for table in tables if table.setting.identity in benchmarks]
 
-    def stages(self) -> Iterator[tuple[Plan, list[Run]]]:
+    def stages(self, dry_run: bool = False) -> Iterator[tuple[Plan, list[Run]]]:
         """Yield each plan with its pending runs.
 
         A suite that tunes has a second plan, which is made from the records of the first.
         """
-        plan = self._make_plan()
+        plan = self._make_plan(None, dry_run)
         for remark in plan.remarks:
             messages.print(remark)
         if self._suite.tune:
             messages.print("Searching on validation data.")
         yield plan, self._pending(plan)
         if self._suite.tune and self._suite.scored_on == "test":
-            final = self._make_plan(select_best(plan.searches, self._store.records()))
+            final = self._make_plan(select_best(plan.searches, self._store.records()), dry_run)
             final.skipped = {k: why for k, why in final.skipped.items() if k not in plan.skipped}
             messages.print("Running the best parameters on test data.")
             yield final, self._pending(final)
+
+    def _make_plan(self, best_params: BestParams | None, dry_run: bool) -> Plan:
+        if not self._suite.features:
+            return self._plan(best_params)
+        with closing(open_features(self._suite, self._resources)) as features:
+            preview = self._plan(best_params, partial(features.of_dataset, preview=True))
+            if dry_run:
+                return preview
+            self._store.check_writable()
+            return self._plan(best_params, features.of_dataset)
 
     def _pending(self, plan: Plan) -> list[Run]:
         pending = self._store.not_done(plan.runs, self._resources_for(plan).save_models)
@@ -138,16 +145,10 @@ class Sweep:
         return self._resources.model_copy(update={"save_models": False} if plan.searches else {})
 
     def _collect(self, outcomes: Iterator[tuple[Run, Outcome]], total: int) -> None:
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with Progress(*columns, console=messages, transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task("Loading libraries and kernels", total=total)
-            last_logged = time.monotonic()
-            for done, (run, outcome) in enumerate(outcomes, 1):
+        with progress_bar("Running", total) as advance:
+            for run, outcome in outcomes:
                 self._save(run, outcome)
-                bar.update(task, advance=1, description="Running")
-                if not messages.is_interactive and time.monotonic() > last_logged + _LOG_SECONDS:
-                    messages.print(f"{done:,} of {total:,} done.")
-                    last_logged = time.monotonic()
+                advance(1)
 
     def _save(self, run: Run, outcome: Outcome) -> None:
         # The time is taken here, because the clocks of a cluster's machines may differ.

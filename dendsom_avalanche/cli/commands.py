@@ -84,6 +84,16 @@ def run(
     domain_column: Annotated[
         str | None, Option(help="For --protocol domains, a table's column. Default: domain.")
     ] = None,
+    text_column: Annotated[
+        str | None, Option(help="For --features, a table's column of text. Default: text.")
+    ] = None,
+    features: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Learn on a frozen encoder: its hub name or its folder."),
+    ] = None,
+    features_precision: Annotated[
+        str | None, Option(help="The encoder's: float32 (default) or bfloat16.")
+    ] = None,
     ignore_column: Annotated[list[str] | None, _names("A column that is no feature.")] = None,
     image_size: Annotated[int | None, Option(help="Crop and scale images to this square.")] = None,
     encoding: Annotated[
@@ -127,6 +137,9 @@ def run(
         "metrics": metric,
         "label_column": label_column,
         "domain_column": domain_column,
+        "text_column": text_column,
+        "features": features,
+        "features_precision": features_precision,
         "ignore_columns": ignore_column,
         "image_size": image_size,
         "encoding": encoding,
@@ -235,7 +248,7 @@ def plot(
 
 @app.command("list")
 def list_plugins(plugin: Plugins = None, strict: Strict = False) -> None:
-    """List the installed methods, clusterers, networks, datasets, protocols, metrics and suites."""
+    """List the installed methods, networks, datasets, protocols, metrics, suites and the like."""
     from dendsom_avalanche.api.messages import report_broken_plugins
     from dendsom_avalanche.cli.display import show_registry, show_suites
     from dendsom_avalanche.registry import PluginFile, installed, plugin_files

@@ -57,7 +57,8 @@ def show_registry(registry: Registry) -> None:
             for name, listing in catalogue.listings.items()
         ]
         columns = [Column("Name", no_wrap=True), Column("About"), Column("Package", no_wrap=True)]
-        _show(f"{catalogue.kind.capitalize()}s", columns, rows)
+        if rows:
+            _show(f"{catalogue.kind.capitalize()}s", columns, rows)
 
 
 def show_suites(suites: Mapping[str, Suite]) -> None:

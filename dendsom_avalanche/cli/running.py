@@ -33,7 +33,7 @@ def run_and_show(
         report_broken_plugins(strict)
         sweep = Sweep(suite, overrides, Datasets(data_dir), out, resources)
         if dry_run:
-            for plan, pending in sweep.stages():
+            for plan, pending in sweep.stages(dry_run=True):
                 _list_runs(plan.runs, pending)
                 if pending and plan.searches:
                     messages.print("Which settings then run on test data depends on this search.")

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dendsom_avalanche import disk
+from dendsom_avalanche.data.inputs import Inputs
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.preprocessing import Preprocessing
 
@@ -29,7 +31,7 @@ class Dataset:
     ----------
     train_x, test_x : array-like of shape (n, features), (n, H, W) or (n, C, H, W)
         Finite numbers. uint8 values are pixels, which methods receive divided by 255. Other types
-        are converted to float32.
+        are converted to float32. An array that is mapped from a file stays there.
     train_y, test_y : array-like of shape (n,)
         Labels of any sortable type. Every test label must occur in `train_y`.
     domains : pair of array-like of shape (n,), optional
@@ -52,6 +54,8 @@ class Dataset:
         The `--scale` option, if the data comes from the user's own files.
     preprocessing : Preprocessing or None, default=None
         The feature selection and scaling that were applied to the user's own files.
+    features : str or None, default=None
+        The name of the encoder, if the samples are its features.
     test_name : {"test", "validation"}, default="test"
         The name of the held-out split in messages.
 
@@ -64,7 +68,10 @@ class Dataset:
     remarks: Sequence[str] = ()
     scaling: str | None = None
     preprocessing: Preprocessing | None = None
+    features: str | None = None
+    features_key = ""  # The cache's key, which covers the code that computed the features.
     test_name = "test"
+    inputs: Inputs | None = None  # On the way to features: what the samples are digests of.
 
     def __init__(
         self,
@@ -105,7 +112,7 @@ class Dataset:
         """
         x, y = np.asarray(x), np.asarray(y)
         held_out = hold_out(np.unique(y, return_inverse=True)[1], one_in, np.arange(len(y)))
-        return cls(x[~held_out], y[~held_out], x[held_out], y[held_out])
+        return cls(*_divide(x, y, held_out))
 
     def for_validation(self) -> Dataset:
         """Return the training samples as a dataset, with a sixth held out for validation."""
@@ -116,9 +123,21 @@ class Dataset:
             domains.names[domains.train[~test]],
             domains.names[domains.train[test]],
         )
-        dataset = Dataset(x[~test], y[~test], x[test], y[test], domains=names)
+        dataset = Dataset(*_divide(x, y, test), domains=names)
         dataset.remarks, dataset.test_name = self.remarks, "validation"
         return dataset
+
+    def with_samples(self, train_x: np.ndarray, test_x: np.ndarray) -> Dataset:
+        """Return a dataset with these labels, domains and remarks, and other samples."""
+        train_y, test_y = self.classes[self.train_y], self.classes[self.test_y]
+        dataset = Dataset(train_x, train_y, test_x, test_y)
+        dataset.domains, dataset.remarks = self.domains, self.remarks
+        dataset.test_name = self.test_name
+        return dataset
+
+    def set_inputs(self, inputs: Inputs) -> None:
+        """Say what the samples are digests of. Inputs that are in neither split are dropped."""
+        self.inputs = inputs.distinct(np.concatenate([self.train_x, self.test_x]))
 
     def summary(self) -> str:
         """Return the sizes, the sample shape and the first ten classes as one sentence."""
@@ -136,8 +155,16 @@ class Dataset:
         domains = (self.domains.train, self.domains.test) if self.domains else ()
         for array in (self.train_x, self.train_y, self.test_x, self.test_y, *domains):
             digest.update(f"{array.dtype}{array.shape}".encode())
-            digest.update(np.ascontiguousarray(array).data)
+            for rows in disk.blocks(array):
+                digest.update(np.ascontiguousarray(array[rows]).data)
         return digest.hexdigest()[:16]
+
+
+def _divide(
+    x: np.ndarray, y: np.ndarray, test: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    train_rows, test_rows = np.flatnonzero(~test), np.flatnonzero(test)
+    return disk.take(x, train_rows), y[train_rows], disk.take(x, test_rows), y[test_rows]
 
 
 def strata_of(y: np.ndarray, domains: np.ndarray | None) -> np.ndarray:
@@ -182,10 +209,9 @@ def _check_samples(split: str, samples: ArrayLike, labels: ArrayLike) -> np.ndar
         )
     if y.shape != (len(x),):
         raise InputError(f"there are {len(x)} {split} samples, but labels of shape {y.shape}")
-    if x.dtype != np.uint8:
-        x = x.astype(np.float32, order="C", copy=False)
+    if x.dtype != np.uint8 and not (x.dtype == np.float32 and x.flags.c_contiguous):
+        x = disk.map_blocks(lambda rows: rows.astype(np.float32), x)
     for name, values in (("sample", x), ("label", y)):
-        if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-            row = finite.reshape(len(x), -1).all(axis=1).argmin()
+        if (row := disk.first_non_finite(values)) is not None:
             raise InputError(f"{split} {name} {row} contains NaN or infinity")
     return x[:, None] if x.ndim == 3 else x

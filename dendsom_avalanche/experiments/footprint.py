@@ -15,6 +15,7 @@ from avalanche.benchmarks.utils import AvalancheDataset
 from avalanche.training.plugins import EvaluationPlugin
 from avalanche.training.templates import SupervisedTemplate
 
+from dendsom_avalanche import disk
 from dendsom_avalanche.data.images import as_floats
 from dendsom_avalanche.registry import Method, Stream
 
@@ -68,7 +69,9 @@ class Footprint:
         if not self._datasets and not any(map(self._has_rows, self._arrays)):
             return SampleCounts(0, 0, 0)
         size = self._sample.size
-        training = Counter(d for part in self._stream.train for d in _digests(part.x, size))
+        parts = self._stream.train
+        blocks = (part[rows].x for part in parts for rows in disk.blocks(part[:1].x, len(part)))
+        training = Counter(digest for block in blocks for digest in _digests(block, size))
         inputs = (torch.as_tensor(data[i][0]) for data in self._datasets for i in range(len(data)))
         held = Counter(digest for x in inputs if x.numel() == size for digest in _digests(x, size))
         repeats = sum(count - training[d] for d, count in held.items() if 0 < training[d] < count)

@@ -5,7 +5,7 @@ autocast, and within `torch.func` or `torch.compile`, they are torch's layers.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -34,15 +34,30 @@ class Conv3x3(nn.Conv2d):
         super().__init__(inputs, outputs, 3, stride, padding=1, bias=False)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        if (
-            _suits_kernels(x, self.weight)
-            and self.stride == (1, 1)
-            and min(self.weight.shape[:2]) >= winograd.MIN_CHANNELS
-            and min(x.shape[2:]) >= 3
-            and x.numel() >= _MIN_PIXELS * self.in_channels
-        ):
+        if _suits_winograd(self, x) and x.numel() >= _MIN_PIXELS * self.in_channels:
             return _Winograd.apply(x, self.weight)
         return super().forward(x)
+
+
+def speed_up_frozen(model: nn.Module) -> None:
+    """Let a model that is never trained again use Winograd's algorithm wherever that applies."""
+    for conv in model.modules():
+        if type(conv) is nn.Conv2d:
+            filters = cache(partial(_filters_of, conv))
+            conv.forward = partial(_frozen_forward, conv, filters)  # type: ignore[method-assign]
+
+
+def _filters_of(conv: nn.Conv2d) -> np.ndarray:
+    return winograd.to_filters(conv.weight.contiguous().numpy(force=True))
+
+
+def _frozen_forward(
+    conv: nn.Conv2d, filters: Callable[[], np.ndarray], x: torch.Tensor
+) -> torch.Tensor:
+    if not _suits_winograd(conv, x):
+        return nn.Conv2d.forward(conv, x)
+    y = _as_tensor(winograd.convolve(_as_array(x), filters()))
+    return y if conv.bias is None else y.add_(conv.bias[:, None, None])
 
 
 class BatchNorm(nn.BatchNorm2d):
@@ -71,16 +86,16 @@ class BatchNorm(nn.BatchNorm2d):
 def load_kernels() -> None:
     """Compile or load the layers' kernels, so that the first step's time does not include that."""
     x, ones = np.ones((1, 4, 4, 8), np.float32), np.ones(8, np.float32)
-    winograd.gradients(x, winograd.convolve(x, np.ones((8, 8, 3, 3), np.float32))[1], x)
+    winograd.gradients(x, winograd.to_filters(np.ones((8, 8, 3, 3), np.float32)), x)
     batch_norm.gradients(x, ones, batch_norm.normalize(x, ones, ones, 1.0)[1], 1.0, x)
 
 
 class _Winograd(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
-        y, ctx.filters = winograd.convolve(_as_array(x), weight.contiguous().numpy(force=True))
+        ctx.filters = winograd.to_filters(weight.contiguous().numpy(force=True))
         ctx.save_for_backward(x, weight)
-        return _as_tensor(y)
+        return _as_tensor(winograd.convolve(_as_array(x), ctx.filters))
 
     @staticmethod
     def backward(ctx: Any, y_grad: torch.Tensor) -> Any:
@@ -123,6 +138,16 @@ def _differentiable(
 ) -> tuple[torch.Tensor, ...]:
     """Gradients by torch's own operators, since `create_graph=True` differentiates them again."""
     return torch.func.vjp(function, *inputs)[1](y_grad)
+
+
+def _suits_winograd(conv: nn.Conv2d, x: torch.Tensor) -> bool:
+    return (
+        _suits_kernels(x, conv.weight)
+        and (conv.kernel_size, conv.groups, conv.padding_mode) == ((3, 3), 1, "zeros")
+        and conv.stride == conv.padding == conv.dilation == (1, 1)
+        and min(conv.weight.shape[:2]) >= winograd.MIN_CHANNELS
+        and min(x.shape[2:]) >= 3
+    )
 
 
 def _suits_kernels(x: torch.Tensor, weight: torch.Tensor) -> bool:

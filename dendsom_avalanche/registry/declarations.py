@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dendsom_avalanche.data import Dataset, Stream
+from dendsom_avalanche.data.inputs import Modality
 from dendsom_avalanche.data.regimes import REGIMES
 from dendsom_avalanche.registry.parameters import Parameters
 from dendsom_avalanche.registry.problem import SCENARIOS, Context, Problem
@@ -197,6 +198,32 @@ class Network(Declaration):
 
     build: Callable[[Problem], nn.Module]
     needs_images: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoder(Declaration):
+    """A frozen encoder for `--features NAME`.
+
+    Parameters
+    ----------
+    name : str
+    summary : str, default=""
+    build : callable
+        Takes the device, "cpu" or "cuda". Returns a function from a list of samples to an array or
+        a tensor of shape (n, features), which is called without gradients.
+    modality : {"images", "text"}, default="images"
+        The samples are Pillow images in RGB, or strings.
+    files : sequence of Path, default=()
+        Its weights, and other files that decide its features. Their content is part of a table's
+        identity, and of the cache's.
+    version : int, default=1
+        Raise it whenever the features change, so that old and new never share a table.
+    """
+
+    build: Callable[[str], Callable[[list[Any]], Any]]
+    modality: Modality = "images"
+    files: Sequence[Path] = ()
+    version: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)

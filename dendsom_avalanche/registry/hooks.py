@@ -11,6 +11,7 @@ from dendsom_avalanche.registry.declarations import (
     Clusterer,
     DatasetSource,
     Declaration,
+    Encoder,
     Method,
     Metric,
     Network,
@@ -39,6 +40,11 @@ def dendsom_networks() -> Iterable[Network]:
 
 
 @_hookspec
+def dendsom_encoders() -> Iterable[Encoder]:
+    raise NotImplementedError
+
+
+@_hookspec
 def dendsom_datasets() -> Iterable[DatasetSource]:
     raise NotImplementedError
 
@@ -57,6 +63,7 @@ KINDS: dict[str, type[Declaration]] = {
     "method": Method,
     "clusterer": Clusterer,
     "network": Network,
+    "encoder": Encoder,
     "dataset": DatasetSource,
     "protocol": Protocol,
     "metric": Metric,

@@ -13,6 +13,7 @@ from dendsom_avalanche.errors import InputError, one_line, unknown
 from dendsom_avalanche.registry.declarations import (
     Clusterer,
     DatasetSource,
+    Encoder,
     Method,
     Metric,
     Network,
@@ -85,6 +86,7 @@ class Registry:
         self.methods = Catalogue[Method]("method")
         self.clusterers = Catalogue[Clusterer]("clusterer")
         self.networks = Catalogue[Network]("network")
+        self.encoders = Catalogue[Encoder]("encoder")
         self.datasets = Catalogue[DatasetSource]("dataset")
         self.protocols = Catalogue[Protocol]("protocol")
         self.metrics = Catalogue[Metric]("metric")

@@ -13,7 +13,9 @@ class Problem:
 
     Attributes
     ----------
-    dataset, protocol, scenario : str
+    dataset : str
+        Its name. With `--features`, the encoder's follows, as in "cifar100 on timm/resnet18".
+    protocol, scenario : str
     sample_shape : tuple of int
         (channels, height, width), or (features,).
     sample_type : {"uint8", "float32"}

@@ -17,7 +17,8 @@ def shipped_defaults(method: str, problem: Problem) -> dict[str, Any]:
 
 
 def benchmark_name(problem: Problem | Setting, method: str) -> str:
-    return f"{problem.dataset} {problem.protocol} {problem.scenario} {method}"
+    dataset = problem.data_name if isinstance(problem, Setting) else problem.dataset
+    return f"{dataset} {problem.protocol} {problem.scenario} {method}"
 
 
 @cache

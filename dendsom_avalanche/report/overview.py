@@ -61,7 +61,7 @@ def _benchmark(table: Table) -> str:
     setting = table.setting
     budget = f", {setting.steps:,} steps" if setting.steps else ""
     budget += f", {setting.epochs:,} epochs" if setting.epochs else ""
-    return f"{setting.protocol} {setting.dataset}{budget}"
+    return f"{setting.protocol} {setting.data_name}{budget}"
 
 
 def _unique_names(tables: list[Table], names: list[str]) -> list[str]:

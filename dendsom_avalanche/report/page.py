@@ -27,6 +27,7 @@ class Reported(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     dataset: str
+    features: str | None = None
     scenario: str
     protocol: str = "split"
     options: dict[str, Any] = {}
@@ -98,7 +99,7 @@ def _sort_key(first: list[str], table: Table) -> tuple[int, str, tuple[int, int]
     dataset, protocol = table.setting.dataset, table.setting.protocol
     position = [*first, dataset].index(dataset)
     budget = table.setting.steps or 0, table.setting.epochs or 0
-    return position, dataset, budget, protocol != "split", protocol
+    return position, table.setting.data_name, budget, protocol != "split", protocol
 
 
 def _shorten_labels(table: Table) -> None:
@@ -112,7 +113,7 @@ def _shorten_labels(table: Table) -> None:
 
 def _add_reported(table: Table, reported: list[Reported]) -> list[str]:
     """Set `reported` on the matching rows, and return the sources that were used."""
-    benchmark = attrgetter("dataset", "scenario", "protocol", "steps", "epochs")
+    benchmark = attrgetter("dataset", "features", "scenario", "protocol", "steps", "epochs")
     sources = []
     for published in reported:
         matches = benchmark(published) == benchmark(table.setting)

@@ -68,7 +68,7 @@ def make_tables(records: Iterable[Record], only_tuned: bool = False) -> list[Tab
 def _table_order(table: Table) -> tuple[str, int, str, int, str]:
     setting, memory = table.setting, table.conditions.get("memory", 0)
     scenario = [*SCENARIO_TITLES, setting.scenario].index(setting.scenario)
-    return setting.dataset, scenario, title(setting), memory, table.title
+    return setting.data_name, scenario, title(setting), memory, table.title
 
 
 def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
@@ -164,7 +164,7 @@ def scenario_title(setting: Setting) -> str:
 
 def title(setting: Setting) -> str:
     options = ", ".join(f"{name.replace('_', ' ')} {v}" for name, v in setting.options.items())
-    text = f"{setting.dataset}, {scenario_title(setting)}"
+    text = f"{setting.data_name}, {scenario_title(setting)}"
     text += f" ({setting.protocol}: {options})" if options else f" ({setting.protocol})"
     text += f", {setting.steps:,} steps a task" if setting.steps else ""
     text += f", {setting.epochs:,} epochs a task" if setting.epochs else ""

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from dendsom_avalanche.data.inputs import Inputs
 from dendsom_avalanche.data.own import ReadOptions, read_dataset
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.registry import Dataset, installed
@@ -22,13 +23,25 @@ class Datasets:
         if (name, options) not in self._cache:
             self._cache[name, options] = self._read(name, options)
         dataset = self._cache[name, options]
-        return dataset.for_validation() if scored_on == "validation" else dataset
+        if scored_on == "test":
+            return dataset
+        validation = dataset.for_validation()
+        validation.inputs = dataset.inputs
+        return validation
 
     def _read(self, name: str, options: ReadOptions) -> Dataset:
         if path := path_of(name):
             return read_dataset(path, options)
         with installed().datasets.wrap_errors(name):
-            return installed().datasets[name].load(self._data_dir)
+            dataset = installed().datasets[name].load(self._data_dir)
+        return _for_encoder(name, dataset) if options.for_encoder else dataset
+
+
+def _for_encoder(name: str, images: Dataset) -> Dataset:
+    train, test = (Inputs.of_array(x, name) for x in (images.train_x, images.test_x))
+    dataset = images.with_samples(train.digests, test.digests)
+    dataset.set_inputs(Inputs.concatenate([train, test]))
+    return dataset
 
 
 def path_of(name: str) -> Path | None:

@@ -39,10 +39,12 @@ class Versions(dict[str, str]):
         packages = (module.partition(".")[0] for module in modules)
         return {name: self[name] for name in (*LIBRARIES, _PACKAGE, *packages)}
 
-    def row_key(self, setting: Setting, entry: Entry, metrics: list[str], device: str) -> str:
+    def row_key(
+        self, setting: Setting, entry: Entry, metrics: list[str], device: str, features_key: str
+    ) -> str:
         """What the keys of a row's seeds have in common."""
         row = [setting.identity, entry.identity, entry.search and entry.search.model_dump()]
-        parts = [row, sorted(metrics), device, self.used_by(setting, entry, metrics)]
+        parts = [row, sorted(metrics), device, features_key, self.used_by(setting, entry, metrics)]
         return hashlib.sha256(canonical(parts).encode()).hexdigest()[:24]
 
 

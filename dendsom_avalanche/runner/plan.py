@@ -1,7 +1,7 @@
 """Resolves a suite into runs. All invalid input is detected here, before any training."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -57,12 +57,16 @@ def make_plan(
     threads: int = 1,
     remote: bool = False,
     best_params: BestParams | None = None,
+    encode: Callable[[Dataset], Dataset] | None = None,
 ) -> Plan:
     """Plan a suite's runs. If it tunes, plan its search unless `best_params` is given.
 
     `overrides` maps "parameter" or "method.parameter" to a value that replaces the suite's.
     `remote` means that the runs are for a cluster, whose GPUs cannot be probed from here.
+    `encode` gives a dataset's features, and is needed if the suite has an encoder.
     """
+    suite.check_features()
+    assert encode or not suite.features
     searching = suite.tune and best_params is None
     if searching:  # A validation dataset does not contain the test samples.
         suite = suite.model_copy(update={"scored_on": "validation", "seeds": suite.tuning_seeds})
@@ -83,7 +87,7 @@ def make_plan(
     )
 
     plan = Plan(remarks=remarks)
-    for name, dataset, setting in _settings(suite, protocol, names, scenarios, datasets):
+    for name, dataset, setting in _settings(suite, protocol, names, scenarios, datasets, encode):
         if setting.scenario == scenarios[0]:
             plan.datasets[setting.fingerprint] = dataset
             summary = [dataset.summary()] if dataset.preprocessing else []
@@ -116,7 +120,8 @@ def make_plan(
                 plan.searches[search_key] = GridSearch(setting, choice, len(seeds), candidates)
             used = device if device in method.devices else "cpu"
             for _, entry in candidates:
-                rows[plan.versions.row_key(setting, entry, metrics, used)] = entry, used
+                key = plan.versions.row_key(setting, entry, metrics, used, dataset.features_key)
+                rows[key] = entry, used
         shared: dict[str, Any] = {
             "planned_seeds": len(seeds),
             "seed_list": seeds if isinstance(seeds, list) else [],
@@ -204,9 +209,11 @@ def _settings(
     names: dict[str, str],
     scenarios: list[str],
     datasets: Datasets,
+    encode: Callable[[Dataset], Dataset] | None,
 ) -> Iterator[tuple[str, Dataset, Setting]]:
     for name, public in names.items():
         dataset = datasets.load(name, suite.scored_on, suite.read_options)
+        dataset = encode(dataset) if encode else dataset
         options = {**protocol.defaults(dataset), **suite.protocol.model_dump(exclude={"name"})}
         for scenario in scenarios:
             setting = Setting(
@@ -221,5 +228,6 @@ def _settings(
                 test_every=suite.test_every,
                 scoring=experiment_kind(protocol.name).scoring,
                 scaling=dataset.scaling,
+                features=dataset.features,
             )
             yield name, dataset, setting

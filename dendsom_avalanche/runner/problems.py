@@ -31,7 +31,7 @@ def _cached_stream(registry: Registry, setting_text: str, seed: int, dataset: Da
 def make_problem(setting: Setting, stream: Stream) -> Problem:
     first = stream.train[0][:1].x
     return Problem(
-        dataset=setting.dataset,
+        dataset=setting.data_name,
         protocol=setting.protocol,
         scenario=setting.scenario,
         sample_shape=first.shape[1:],

@@ -4,7 +4,7 @@ import math
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -30,7 +30,11 @@ _ADDITIVE_KEYS = "plugins", "metrics", "ignore_columns"
 def _as_list(value: Any) -> list[Any]:
     """Wrap a single value in a list, and convert paths to strings."""
     values = value if isinstance(value, list | tuple) else [value]
-    return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in values]
+    return list(map(_as_text, values))
+
+
+def _as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 Names = Annotated[list[str], BeforeValidator(_as_list)]
@@ -119,6 +123,11 @@ class Suite(Parameters):
     label_column: str | None = None
     domain_column: str | None = None
     """For the domains protocol. By default, the column named "domain"."""
+    text_column: str | None = None
+    """For `features`. By default, the column named "text"."""
+    features: Annotated[str, BeforeValidator(_as_text), Field(min_length=1)] | None = None
+    """A frozen encoder: a plugin's name, a folder, or a name on the Hugging Face Hub."""
+    features_precision: Literal["float32", "bfloat16"] = "float32"
     ignore_columns: Names = Field(default_factory=list)
     image_size: int | None = Field(default=None, ge=1, le=4096)
     encoding: str | None = None
@@ -129,7 +138,14 @@ class Suite(Parameters):
         ignored = tuple(self.ignore_columns)
         domain = self.domain_column or "domain" if self.protocol.name == "domains" else None
         return ReadOptions(
-            self.label_column, ignored, self.image_size, self.encoding, self.scale, domain
+            label_column=self.label_column,
+            ignore_columns=ignored,
+            image_size=self.image_size,
+            encoding=self.encoding,
+            scale=self.scale,
+            domain_column=domain,
+            text_column=self.text_column,
+            for_encoder=bool(self.features),
         )
 
     @model_validator(mode="after")
@@ -137,6 +153,17 @@ class Suite(Parameters):
         if self.domain_column and self.protocol.name != "domains":
             raise InputError("--domain-column is for --protocol domains")
         return self
+
+    def check_features(self) -> None:
+        """Not a validator, since a file and a flag may each give one of these options."""
+        if self.features and self.image_size:
+            raise InputError("--features resizes images as its model does; drop --image-size")
+        if not self.features and self.features_precision != "float32":
+            raise InputError("--features-precision is for --features")
+        if not self.features and self.text_column:
+            raise InputError(
+                "text needs an encoder; add --features sentence-transformers/all-MiniLM-L6-v2"
+            )
 
     @property
     def seed_list(self) -> Sequence[int]:
@@ -194,7 +221,9 @@ class Suite(Parameters):
                 raise unknown("[training] parameter", name, RehearsalParameters.model_fields)
         return training
 
-    @field_validator("label_column", "domain_column", "ignore_columns", mode="before")
+    @field_validator(
+        "label_column", "domain_column", "text_column", "ignore_columns", mode="before"
+    )
     @classmethod
     def _read_column_numbers(cls, columns: Any) -> Any:
         def read(column: Any) -> Any:
@@ -274,10 +303,8 @@ def _resolve_paths(folder: Path, suite: Suite) -> Suite:
     def path(name: str) -> str:
         return str(folder.absolute() / Path(name).expanduser())
 
-    def dataset(name: str) -> str:
-        return (
-            path(name) if name not in installed().datasets and Path(path(name)).exists() else name
-        )
+    def path_or_name(name: str, names: Container[str]) -> str:
+        return path(name) if name not in names and Path(path(name)).exists() else name
 
     methods = [
         choice.model_copy(update={"name": path(choice.name)})
@@ -285,8 +312,13 @@ def _resolve_paths(folder: Path, suite: Suite) -> Suite:
         else choice
         for choice in suite.methods
     ]
-    paths = {"datasets": [*map(dataset, suite.datasets)], "plugins": [*map(path, suite.plugins)]}
-    return suite.model_copy(update=paths | {"methods": methods})
+    resolved = {
+        "datasets": [path_or_name(name, installed().datasets) for name in suite.datasets],
+        "features": suite.features and path_or_name(suite.features, installed().encoders),
+        "plugins": list(map(path, suite.plugins)),
+        "methods": methods,
+    }
+    return suite.model_copy(update=resolved)
 
 
 def _given(flags: Mapping[str, Any]) -> dict[str, Any]:

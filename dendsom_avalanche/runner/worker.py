@@ -24,6 +24,15 @@ from dendsom_avalanche.registry import Dataset, PluginFile, installed, plugin_fi
 from dendsom_avalanche.runner.attempt import Failure, Outcome, attempt
 from dendsom_avalanche.runner.keys import Versions
 
+ENVIRONMENT = {
+    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # By default glibc returns large tensors to the system after each step, and a convolution then
+    # spends a fifth of its time on page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 26),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
+}
+
 _PR_SET_PDEATHSIG = 1
 _own_versions = Versions()
 _watchdogs: list[subprocess.Popen[bytes]] = []
@@ -39,7 +48,7 @@ class WorkerConfig(NamedTuple):
     uses_gpu: bool
 
 
-def initialize(parent: int, kind: ExperimentKind) -> None:
+def initialize(parent: int, kind: ExperimentKind | None) -> None:
     """Ignore Ctrl-C, exit with the parent on Linux, and import the experiment's libraries."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tqdm.set_lock(threading.RLock())  # The default is a semaphore, which SIGKILL would leak.
@@ -51,8 +60,9 @@ def initialize(parent: int, kind: ExperimentKind) -> None:
         _kill_descendants_on_exit()
     if os.getppid() != parent:
         os._exit(1)
-    with suppress(Exception), quiet_avalanche():  # If the import fails, each run reports that.
-        kind.load()
+    if kind:
+        with suppress(Exception), quiet_avalanche():  # If the import fails, each run reports that.
+            kind.load()
 
 
 def _kill_descendants_on_exit() -> None:

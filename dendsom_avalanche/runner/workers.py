@@ -3,12 +3,13 @@
 import os
 import threading
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from dendsom_avalanche import disk
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.experiments.kinds import ExperimentKind
 from dendsom_avalanche.records import Run
@@ -19,14 +20,6 @@ from dendsom_avalanche.runner.gpus import usable_gpus
 from dendsom_avalanche.runner.loky_internals import exit_status, spawn, temporary_folder
 from dendsom_avalanche.runner.worker import WorkerConfig
 
-_ENVIRONMENT = {
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
-    "VECLIB_MAXIMUM_THREADS": "1",
-    # By default glibc returns large tensors to the system after each step, and a convolution then
-    # spends a fifth of its time on page faults.
-    "MALLOC_MMAP_THRESHOLD_": str(1 << 26),
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
-}
 _DETERMINISTIC_CUBLAS = {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
 _IDLE_SECONDS = 300  # On a cluster, only this timeout stops the workers of a killed command.
 
@@ -36,7 +29,7 @@ class Workers:
 
     def __init__(self, kind: ExperimentKind, temp_dir: str | None = None) -> None:
         self._kind, self._lock, self._closed = kind, threading.Lock(), False
-        self._cleanup = ExitStack()
+        self._temp_dir, self._cleanup = temp_dir, ExitStack()
         self._folder = self._cleanup.enter_context(temporary_folder(temp_dir))
         self._ranks: dict[int, int] = {}  # From a thread's identifier to its worker's number.
         self._executors: dict[int, ProcessPoolExecutor] = {}
@@ -58,14 +51,20 @@ class Workers:
             for executor in self._executors.values():
                 executor.shutdown(kill_workers=True)
 
+    @cached_property
+    def _folder_on_disk(self) -> Path:
+        parent = self._temp_dir or str(disk.cache_folder())
+        return self._cleanup.enter_context(temporary_folder(parent))
+
     def _dump(self, dataset: Dataset) -> Path:
-        path = self._folder / dataset.fingerprint
+        is_large = disk.is_large(dataset.train_x.nbytes + dataset.test_x.nbytes)
+        path = (self._folder_on_disk if is_large else self._folder) / dataset.fingerprint
         if not path.exists():
             try:
                 Path(joblib.dump(dataset, path.with_suffix(".part"))[0]).rename(path)
             except OSError as error:
                 raise InputError(
-                    f"cannot put the dataset in {self._folder.parent} for the workers: {error}"
+                    f"cannot put the dataset in {path.parents[1]} for the workers: {error}"
                 ) from error
         return path
 
@@ -95,7 +94,7 @@ class Workers:
             if self._closed:
                 raise RuntimeError("the workers have been closed")
             if restart or rank not in self._executors:
-                env = _ENVIRONMENT | {"TMPDIR": str(self._folder)}
+                env = worker.ENVIRONMENT | {"TMPDIR": str(self._folder)}
                 if uses_gpu and (ids := usable_gpus(self._kind.needs_torch).ids):
                     env |= {"CUDA_VISIBLE_DEVICES": ids[rank % len(ids)], **_DETERMINISTIC_CUBLAS}
                 self._executors[rank] = ProcessPoolExecutor(

@@ -33,7 +33,7 @@ def test_winograd_equals_the_sum_over_the_window():
     padded = np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)])
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
     expected = np.einsum("nhwcij,kcij->nhwk", windows, weight)
-    assert winograd.convolve(x, weight)[0] == pytest.approx(expected, abs=2e-4)
+    assert winograd.convolve(x, winograd.to_filters(weight)) == pytest.approx(expected, abs=2e-4)
 
 
 @pytest.mark.parametrize(

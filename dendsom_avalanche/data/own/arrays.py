@@ -1,11 +1,15 @@
 """NumPy's .npz, and .npy files that belong together. Nothing in them is unpickled."""
 
+import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
-from dendsom_avalanche.data.own import raw as raw_data
+from dendsom_avalanche import disk
+from dendsom_avalanche.data.inputs import Inputs
 from dendsom_avalanche.data.own.labels import as_text
 from dendsom_avalanche.data.own.raw import (
     TRAIN,
@@ -27,8 +31,19 @@ _CHANNELS = (1, 3, 4)
 
 
 def read_npz(path: Path, options: ReadOptions) -> RawData:
-    with open_npz(path, raw_data.MAX_BYTES) as arrays:
-        return _read_arrays(path, arrays.files, arrays.__getitem__, options)
+    with open_npz(path) as arrays:
+        return _read_arrays(path, arrays.files, partial(_unpack, arrays), options)
+
+
+def _unpack(arrays: NpzFile, name: str) -> np.ndarray:
+    assert arrays.zip
+    member = arrays.zip.infolist()[arrays.files.index(name)]
+    if not disk.is_large(member.file_size):
+        return arrays[name]
+    with arrays.zip.open(member) as packed, disk.temporary_file(member.file_size) as file:
+        shutil.copyfileobj(packed, file)
+        file.flush()
+        return np.asarray(np.lib.format.open_memmap(file.name, mode="r"))
 
 
 def read_npy(path: Path, options: ReadOptions) -> RawData:
@@ -40,14 +55,14 @@ def read_npy(path: Path, options: ReadOptions) -> RawData:
         if not role:
             raise InputError(f"{path} is not named as samples or labels; use x.npy and y.npy")
         files = {name: file for name, file in files.items() if _role(name)[1] == prefix}
-    raw_data.check_bytes(path, sum(file.stat().st_size for file in files.values()))
 
     def load(name: str) -> np.ndarray:
         try:  # A memory map rejects a header whose shape exceeds the file, before allocating.
-            return np.array(np.lib.format.open_memmap(files[name], mode="r"))
+            mapped = np.lib.format.open_memmap(files[name], mode="r")
         except (EOFError, ValueError) as error:
             hint = "; store text with .astype(str)" if "objects" in str(error) else ""
             raise InputError(f"{files[name]} cannot be read ({one_line(error)}){hint}") from error
+        return np.asarray(mapped) if disk.is_large(mapped.nbytes) else np.array(mapped)
 
     return _read_arrays(path, list(files), load, options)
 
@@ -67,12 +82,15 @@ def _read_arrays(
     if raw.x.ndim == 3:
         raw.x = raw.x[:, None]
     elif raw.x.ndim == 4 and raw.x.shape[3] in _CHANNELS and raw.x.shape[1] not in _CHANNELS:
-        raw.x = np.ascontiguousarray(raw.x.transpose(0, 3, 1, 2))
+        raw.x = disk.map_blocks(lambda images: images.transpose(0, 3, 1, 2), raw.x)
         raw.remarks.append("The last axis of its images is taken as their channels.")
     if unused := set(names).difference(*pairs.values()):
         raw.remarks.append(f"Arrays that are not used: {', '.join(sorted(unused))}.")
     if options.image_size and raw.x.ndim > 2:
         raw.remarks.append("--image-size is for image files, and leaves these as they are.")
+    if options.for_encoder:
+        raw.inputs = Inputs.of_array(raw.x, path)
+        raw.x = raw.inputs.digests
     return raw
 
 
@@ -106,7 +124,9 @@ def _check_samples(path: Path, name: str, x: np.ndarray) -> np.ndarray:
     if not 2 <= x.ndim <= 4 or x.size == 0 or x.dtype.kind not in "biuf":
         raise InputError(f"{path}: {name} is {x.dtype} of shape {x.shape}, not rows or images")
     _check_finite(path, name, x)
-    return x.astype(np.float64) if x.itemsize > 8 else x  # The row hash takes at most 64 bits.
+    if x.itemsize > 8:  # The row hash takes at most 64 bits.
+        return disk.map_blocks(partial(np.asarray, dtype=np.float64), x)
+    return x if x.flags.c_contiguous else disk.map_blocks(np.asarray, x)
 
 
 def _label_vector(path: Path, name: str, y: np.ndarray) -> np.ndarray:
@@ -121,6 +141,5 @@ def _label_vector(path: Path, name: str, y: np.ndarray) -> np.ndarray:
 
 
 def _check_finite(path: Path, name: str, values: np.ndarray) -> None:
-    if values.dtype.kind == "f" and values.ndim and not (finite := np.isfinite(values)).all():
-        row = np.unravel_index(finite.argmin(), values.shape)[0]
+    if values.ndim and (row := disk.first_non_finite(values)) is not None:
         raise InputError(f"{path}: {name}[{row}] is NaN or infinite")

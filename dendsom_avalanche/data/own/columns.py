@@ -1,4 +1,4 @@
-"""Which of a table's columns is the label, the split, the domain, an identifier or a feature."""
+"""Finds the role of each of a table's columns, such as the label, the split or a feature."""
 
 import re
 from collections import Counter
@@ -19,6 +19,7 @@ class Columns(NamedTuple):
     label: int
     split: int | None
     domain: int | None
+    text: int | None
     features: list[int]
     remarks: list[str]
 
@@ -41,17 +42,18 @@ def assign_columns(source: str, header: list[str], options: ReadOptions) -> Colu
     if duplicates := [name for name, n in Counter(header).items() if n > 1 and name.strip()]:
         raise InputError(f"{source} has more than one column named {duplicates[0]!r}")
     others = [index for index, name in enumerate(names) if index != label and name not in ignored]
-    domain = _domain_column(source, names, others, options)
+    domain = _find_column(f"--domain-column of {source}:", options.domain_column, names, others)
     others = [index for index in others if index != domain]
+    text = _find_column(f"--text-column of {source}:", options.text_column, names, others)
     split = next((index for index in others if names[index] == "split"), None)
     # A second column with a name such as "target" is probably the label in another encoding.
-    unused = {i for i in others if _is_identifier(header[i]) or names[i] in _LABEL_NAMES}
+    unused = {i for i in others if _is_identifier(header[i]) or names[i] in _LABEL_NAMES} - {text}
     features = [index for index in others if index != split and index not in unused]
     if not features:
         raise InputError(f"{source} has no columns of features")
     left_out = [header[i].strip() or f"the unnamed column {i + 1}" for i in sorted(unused)]
     remarks = [f"Not taken as features: {', '.join(left_out)}."] if unused else []
-    return Columns(label, split, domain, features, remarks)
+    return Columns(label, split, domain, text, features, remarks)
 
 
 def _label_column(source: str, header: list[str], options: ReadOptions) -> int:
@@ -78,18 +80,15 @@ def _label_column(source: str, header: list[str], options: ReadOptions) -> int:
     )
 
 
-def _domain_column(
-    source: str, names: list[str], free: list[int], options: ReadOptions
-) -> int | None:
+def _find_column(option: str, name: str | None, names: list[str], free: list[int]) -> int | None:
     """The column by its name, or by its number from 1, among those that are `free`."""
-    if options.domain_column is None:
+    if name is None:
         return None
-    requested = _normalize(options.domain_column)
+    requested = _normalize(name)
     by_name = [index for index in free if names[index] == requested]
     if matches := by_name or [index for index in free if str(index + 1) == requested]:
         return matches[0]
-    choices = [names[index] for index in {*free[:50], *free[-1:]}]
-    raise unknown(f"--domain-column of {source}:", options.domain_column, choices)
+    raise unknown(option, name, [names[index] for index in {*free[:50], *free[-1:]}])
 
 
 def _is_identifier(name: str) -> bool:

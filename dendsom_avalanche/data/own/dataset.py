@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dendsom_avalanche import disk
 from dendsom_avalanche.data.dataset import (
     TEST_ONE_IN,
     VALIDATION_ONE_IN,
@@ -111,10 +112,13 @@ def _make_dataset(raw: RawData, options: ReadOptions) -> Dataset:
             remarks.append(
                 f"{duplicates:,} of its {test.sum():,} test samples repeat training samples."
             )
-    if options.scale == "none":
+    scale = "none" if raw.inputs else options.scale
+    if scale == "none":
         preprocessing = _without_scaling(raw, x, preprocessing)
-    dataset = UserDataset(x, y, classes, groups, train, test, preprocessing, domains, options.scale)
+    dataset = UserDataset(x, y, classes, groups, train, test, preprocessing, domains, scale)
     dataset.remarks = remarks
+    if raw.inputs:
+        dataset.set_inputs(raw.inputs)
     return dataset
 
 
@@ -123,7 +127,7 @@ def _select_features(
 ) -> tuple[np.ndarray, Preprocessing]:
     """Drop identifier columns. Return the samples, and the preprocessing that drops them."""
     x, preprocessing = raw.x, Preprocessing(raw.x.shape[1:], raw.columns if raw.has_header else [])
-    if x.ndim > 2:
+    if x.ndim > 2 or raw.inputs:
         return x, preprocessing
     names = np.array(raw.columns or np.arange(1, x.shape[1] + 1).astype(str))
     if identifiers := identifier_columns(x, splits):
@@ -132,7 +136,8 @@ def _select_features(
             raise InputError(f"it has no features but columns that number the rows: {listed}")
         raw.remarks.append(f"Columns that number the rows are left out: {listed}.")
         kept = np.delete(np.arange(len(names)), identifiers)
-        x, names, preprocessing = x[:, kept], names[kept], preprocessing._replace(kept=kept)
+        x = disk.map_blocks(lambda rows: rows[:, kept], x)
+        names, preprocessing = names[kept], preprocessing._replace(kept=kept)
     remedy = "with --ignore-column" if raw.columns else "from the array"
     check_leaks(x, y, splits, names.tolist(), remedy)
     return x, preprocessing
@@ -151,4 +156,5 @@ def _take(x: np.ndarray, mask: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(mask)
     if rows[-1] - rows[0] < len(rows):
         return x[rows[0] : rows[-1] + 1]
-    return x.T.take(rows, axis=1).T if x.ndim == 2 and x.flags.f_contiguous else x[rows]
+    is_table = x.ndim == 2 and x.flags.f_contiguous
+    return x.T.take(rows, axis=1).T if is_table else disk.take(x, rows)

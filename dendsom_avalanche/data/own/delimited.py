@@ -10,9 +10,10 @@ import pyarrow as pa
 from pyarrow import compute as pc
 from pyarrow import csv
 
+from dendsom_avalanche.data.own.cells import Table, first_true
 from dendsom_avalanche.data.own.header import MAX_HEADER_ROWS, Header, find_header
 from dendsom_avalanche.data.own.raw import RawData, ReadOptions, check_bytes
-from dendsom_avalanche.data.own.table import Table, first_true, read_cells
+from dendsom_avalanche.data.own.table import read_cells
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.files import decode
 

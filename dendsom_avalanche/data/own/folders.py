@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dendsom_avalanche.data.own.images import ImageFile, is_image, stack_images
+from dendsom_avalanche.data.image_files import ImageFile, is_image
+from dendsom_avalanche.data.own.images import read_image_files
 from dendsom_avalanche.data.own.raw import (
     SPLITS,
     TRAIN,
@@ -43,7 +44,7 @@ def read_images(root: Path, options: ReadOptions) -> RawData:
             remarks.append(f"Its {len(_subfolders(root))} top folders are pooled, split by split.")
     else:
         classes = list(_classes_in(root, TRAIN, skipped))
-    files: list[Path] = []
+    files: list[ImageFile] = []
     counts = []
     for folder in classes:
         entries = list(_files_below(folder.path))
@@ -52,13 +53,13 @@ def read_images(root: Path, options: ReadOptions) -> RawData:
                 f"the folder of the class {folder.path} has no images that can be read"
             )
         skipped += [path for path in entries if not is_image(path)]
-        files += images
+        files += (ImageFile(str(path)) for path in images)
         counts.append(len(images))
     if not files:
         raise InputError(f"{root} has neither folders of images, nor a file such as train.csv")
     names = np.array([folder.label for folder in classes])
     labels = Labels(names, np.repeat(np.arange(len(classes)), counts))
-    raw = stack_images(root, (ImageFile(str(f), f) for f in files), labels, options.image_size)
+    raw = read_image_files(files, labels, options)
     raw.splits = np.repeat([folder.split for folder in classes], counts)
     if options.domain_column is not None:
         domains = np.array([folder.path.relative_to(root).parts[0] for folder in classes])

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from psutil import virtual_memory
 
+from dendsom_avalanche.data.inputs import Inputs
 from dendsom_avalanche.files import check_size
 
-MAX_BYTES = 1 << 33
+MAX_TABLE_BYTES = virtual_memory().total // 2
+"""Tables are parsed in memory."""
 TRAIN, VALIDATION, TEST = range(3)
 SPLITS = {
     **dict.fromkeys(["train", "training"], TRAIN),
@@ -28,6 +31,9 @@ class ReadOptions(NamedTuple):
     scale: Literal["auto", "none"] = "auto"
     domain_column: str | None = None
     """A table's column of domains. If domains are wanted at all, the top folders are domains."""
+    text_column: str | None = None
+    for_encoder: bool = False
+    """Whether images and texts are left as `Inputs`, with their digests as the samples."""
 
 
 class Labels(NamedTuple):
@@ -53,6 +59,12 @@ class RawData:
     """Notes on how the data was read. They are published, so they must not contain paths."""
     max_pixel: int | None = None
     """The value of white, if the samples come from image files."""
+    inputs: Inputs | None = None
+    """What `x` stands for, if it holds digests."""
+
+    @classmethod
+    def of_inputs(cls, inputs: Inputs, labels: Labels) -> RawData:
+        return cls(inputs.digests, labels, inputs=inputs)
 
 
 def parse_split(name: str) -> tuple[int | None, str]:
@@ -62,8 +74,9 @@ def parse_split(name: str) -> tuple[int | None, str]:
     return split, "_".join(word for word in words if word not in SPLITS)
 
 
-def check_bytes(path: object, size: int, hint: str = "") -> None:
-    check_size(path, size, MAX_BYTES, hint)
+def check_bytes(path: object, size: int) -> None:
+    hint = ", half of the memory; .npy files and folders of images may be larger"
+    check_size(path, size, MAX_TABLE_BYTES, hint)
 
 
 def visible_entries(folder: Path) -> list[Path]:

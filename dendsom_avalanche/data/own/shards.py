@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dendsom_avalanche import disk
+from dendsom_avalanche.data.inputs import Inputs
 from dendsom_avalanche.data.own.images import promote_images
-from dendsom_avalanche.data.own.raw import Labels, RawData, check_bytes
+from dendsom_avalanche.data.own.raw import Labels, RawData
 from dendsom_avalanche.errors import InputError
 
 
@@ -20,7 +22,6 @@ class Shard(NamedTuple):
 def concatenate_shards(shards: list[Shard]) -> RawData:
     first = shards[0].raw
     arrays = [shard.raw.x for shard in shards]
-    check_bytes(shards[0].source, sum(x.nbytes for x in arrays))
     if are_images := all(shard.raw.max_pixel for shard in shards):
         arrays = promote_images(arrays)
     for number, (source, _, raw) in enumerate(shards):
@@ -36,7 +37,10 @@ def concatenate_shards(shards: list[Shard]) -> RawData:
         if names != expected:
             arrays[number] = raw.x[:, np.argsort(names)[np.argsort(np.argsort(expected))]]
     domains = [shard.raw.domains for shard in shards if shard.raw.domains]
-    x = np.concatenate(arrays)
+    inputs = [shard.raw.inputs for shard in shards if shard.raw.inputs]
+    if len({each.modality for each in inputs}) > 1:
+        raise InputError(f"{shards[0].source} and the files beside it mix images and text")
+    x = disk.concatenate(arrays)
     return RawData(
         x=x,
         labels=_concatenate([shard.raw.labels for shard in shards]),
@@ -46,6 +50,7 @@ def concatenate_shards(shards: list[Shard]) -> RawData:
         has_header=first.has_header,
         remarks=list(dict.fromkeys(remark for shard in shards for remark in shard.raw.remarks)),
         max_pixel=np.iinfo(x.dtype).max if are_images else None,
+        inputs=Inputs.concatenate(inputs) if inputs else None,
     )
 
 

@@ -3,16 +3,15 @@
 import re
 from pathlib import Path
 
+from dendsom_avalanche.data.image_files import is_image
 from dendsom_avalanche.data.own.arrays import read_npy, read_npz
 from dendsom_avalanche.data.own.delimited import COMPRESSED, read_delimited
 from dendsom_avalanche.data.own.folders import read_images
-from dendsom_avalanche.data.own.images import is_image
 from dendsom_avalanche.data.own.parquet import read_parquet
 from dendsom_avalanche.data.own.raw import (
     SPLITS,
     RawData,
     ReadOptions,
-    check_bytes,
     parse_split,
     visible_entries,
 )
@@ -48,7 +47,6 @@ def _read_folder(folder: Path, options: ReadOptions) -> RawData:
     """Files such as train.csv and test.csv, or .npy files, or else images."""
     entries = visible_entries(folder)
     if files := _split_files(entries) or _nested_shards(entries):
-        check_bytes(folder, sum(path.stat().st_size for path in files))
         shards = [Shard(str(path), split, read_raw(path, options)) for path, split in files.items()]
         raw = concatenate_shards(shards)
         named = (

@@ -1,33 +1,21 @@
 """Converts the columns of a CSV file, a sheet or a Parquet file to samples and labels."""
 
-import io
-from typing import NamedTuple
-
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute as pc
 
-from dendsom_avalanche.data.own.columns import assign_columns
+from dendsom_avalanche.data.image_files import ImageFile
+from dendsom_avalanche.data.inputs import Inputs
+from dendsom_avalanche.data.own.cells import Table, first_true
+from dendsom_avalanche.data.own.columns import Columns, assign_columns
+from dendsom_avalanche.data.own.features import read_features
 from dendsom_avalanche.data.own.header import Header
-from dendsom_avalanche.data.own.images import ImageFile, stack_images
+from dendsom_avalanche.data.own.images import read_image_files
 from dendsom_avalanche.data.own.labels import as_text
-from dendsom_avalanche.data.own.numbers import has_decimal_commas, parse_numbers
-from dendsom_avalanche.data.own.raw import SPLITS, Labels, RawData, ReadOptions, check_bytes
+from dendsom_avalanche.data.own.numbers import parse_numbers
+from dendsom_avalanche.data.own.raw import SPLITS, Labels, RawData, ReadOptions
+from dendsom_avalanche.data.own.texts import read_texts, refuse_sentences
 from dendsom_avalanche.errors import InputError
-
-
-class Table(NamedTuple):
-    source: str
-    cells: pa.Table
-    rows: np.ndarray
-    """The number of each row, as the user would count it."""
-
-    def place(self, index: int) -> str:
-        return f"{self.source}, row {self.rows[index]}"
-
-
-def first_true(mask: pa.ChunkedArray) -> int | None:
-    return index if (index := pc.index(mask, True).as_py()) >= 0 else None
 
 
 def read_cells(
@@ -61,19 +49,48 @@ def read_table(
     columns = assign_columns(table.source, names, options)
     labels = _encode_column(table, columns.label, "label")
     splits = None if columns.split is None else _read_splits(table, columns.split)
-    images = {i: c for i in columns.features if (c := _image_bytes(table.cells[i])) is not None}
-    if len(images) > 1:
-        listed = " and ".join(repr(names[index]) for index in images)
-        raise InputError(f"{table.source} has images in {listed}; keep one, with --ignore-column")
-    if images:
-        raw = _read_images(table, images[min(images)], labels, options)
-        if others := [names[index] for index in columns.features if index not in images]:
-            raw.remarks.append(f"Not used beside the images: {', '.join(others)}.")
-    else:
-        raw = _read_features(table, names, columns.features, labels, thousands_points)
+    raw = _read_samples(table, names, columns, labels, options, thousands_points)
     raw.splits, raw.remarks = splits, columns.remarks + raw.remarks
     if columns.domain is not None:
         raw.domains = _encode_column(table, columns.domain, "domain")
+    return raw
+
+
+def _read_samples(
+    table: Table,
+    names: list[str],
+    columns: Columns,
+    labels: Labels,
+    options: ReadOptions,
+    thousands_points: bool,
+) -> RawData:
+    """Read the column of text, or else that of images, or else the features."""
+    images = {i: c for i in columns.features if (c := _image_bytes(table.cells[i])) is not None}
+    named_text = [index for index in columns.features if names[index].casefold() == "text"]
+    if columns.text is not None or (options.for_encoder and named_text and not images):
+        used = named_text[0] if columns.text is None else columns.text
+        if names[columns.label] in labels.values:
+            raise InputError(
+                f"{table.source} seems to have no header, since {names[columns.label]!r} is also "
+                "a label; add one, such as text,label"
+            )
+        raw = RawData.of_inputs(Inputs.of_texts(read_texts(table, used)), labels)
+    elif len(images) > 1:
+        listed = " and ".join(repr(names[index]) for index in images)
+        raise InputError(f"{table.source} has images in {listed}; keep one, with --ignore-column")
+    elif images:
+        raw = _read_images(table, images[used := min(images)], labels, options)
+    elif options.for_encoder:
+        raise InputError(
+            f"--features needs images or text; name the text of {table.source} with --text-column"
+        )
+    else:
+        for index in columns.features:
+            refuse_sentences(table.source, names[index], table.cells[index])
+        return read_features(table, names, columns.features, labels, thousands_points)
+    if others := [names[index] for index in columns.features if index != used]:
+        kind = "images" if used in images else "text"
+        raw.remarks.append(f"Not used beside the {kind}: {', '.join(others)}.")
     return raw
 
 
@@ -141,75 +158,6 @@ def _read_splits(table: Table, index: int) -> np.ndarray:
     return np.array([SPLITS[name.casefold()] for name in names])[indices]
 
 
-def _read_features(
-    table: Table, names: list[str], features: list[int], labels: Labels, thousands_points: bool
-) -> RawData:
-    check_bytes(table.source, 4 * len(features) * len(table.rows))
-    columns = [table.cells[index] for index in features]
-    columns = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in columns]
-    columns = [c.cast(pa.string()) if pa.types.is_large_string(c.type) else c for c in columns]
-    texts = [column for column in columns if pa.types.is_string(column.type)]
-    commas = has_decimal_commas(texts, thousands_points, table.place)
-    blocks, feature_names = [], []
-    for index, column in zip(features, columns, strict=True):
-        if commas and not thousands_points and pa.types.is_string(column.type):
-            _refuse_points(table, column, names[index])
-        block = _read_numbers(table, column, names[index], commas)
-        blocks.append(block.T)
-        name, width = names[index], block.shape[1]
-        feature_names += [name] if width == 1 else [f"{name}[{i}]" for i in range(width)]
-    if not feature_names:
-        raise InputError(f"{table.source} has no features but empty lists")
-    return RawData(np.concatenate(blocks).T, labels, columns=feature_names)
-
-
-def _refuse_points(table: Table, column: pa.ChunkedArray, name: str) -> None:
-    """Among decimal commas, 1.234 may be a workbook's own number, and not a thousand."""
-    if (index := pc.index(pc.match_substring_regex(column, r"^[^,]*\.[^,]*$"), True).as_py()) >= 0:
-        raise InputError(
-            f"{table.place(index)}, column {name!r}: {column[index].as_py()[:40]!r} has a point, "
-            "but other numbers have a decimal comma; write them all alike"
-        )
-
-
-def _read_numbers(
-    table: Table, column: pa.ChunkedArray, name: str, decimal_commas: bool
-) -> np.ndarray:
-    """Return (rows, elements). A column of lists, such as embeddings, has several elements."""
-
-    def error(index: int, cause: str) -> InputError:
-        return InputError(
-            f"{table.place(index)}, column {name!r}: {cause}; mend it, or use --ignore-column"
-        )
-
-    if column.null_count:
-        raise error(column.is_null().to_numpy().argmax(), "the value is missing")
-    if pa.types.is_string(column.type):
-        block = parse_numbers(column, decimal_commas)[:, None]
-    else:
-        values = column
-        if hasattr(column.type, "value_field"):
-            lengths = pc.list_value_length(column).to_numpy()
-            if (uneven := lengths != lengths[0]).any():
-                raise error(uneven.argmax(), f"its length is not the first row's {lengths[0]}")
-            values = pc.list_flatten(column)
-        kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
-        if not any(is_kind(values.type) for is_kind in kinds):
-            raise error(0, f"it holds {values.type}, not numbers")
-        if values.type != pa.float32():
-            values = values.cast(pa.float64(), safe=False)
-        block = values.to_numpy().reshape(len(column), -1)
-    if not (finite := np.isfinite(block)).all():
-        index = int(finite.all(axis=1).argmin())
-        if not isinstance(cell := column[index].as_py(), str):
-            raise error(index, "a value is missing or not finite")
-        if not cell.strip():
-            raise error(index, "the value is missing")
-        hint = " with a decimal comma" if decimal_commas else ""
-        raise error(index, f"{cell[:40]!r} is not a finite number{hint}")
-    return block
-
-
 def _image_bytes(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The contents of image files, if the column holds them as Hugging Face does or as bytes."""
     if pa.types.is_struct(column.type) and "bytes" in (field.name for field in column.type):
@@ -223,5 +171,5 @@ def _read_images(
 ) -> RawData:
     if (index := first_true(contents.is_null())) is not None:
         raise InputError(f"{table.place(index)}: the image is missing, or only its path is there")
-    files = (ImageFile(table.place(i), io.BytesIO(cell.as_py())) for i, cell in enumerate(contents))
-    return stack_images(table.source, files, labels, options.image_size)
+    files = [ImageFile(table.place(i), cell.as_buffer()) for i, cell in enumerate(contents)]
+    return read_image_files(files, labels, options)

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from dendsom_avalanche.data.own.cells import Table
 from dendsom_avalanche.data.own.header import MAX_HEADER_ROWS, Header, find_header
 from dendsom_avalanche.data.own.raw import SPLITS, RawData, ReadOptions, check_bytes, parse_split
 from dendsom_avalanche.data.own.shards import Shard, concatenate_shards
-from dendsom_avalanche.data.own.table import Table, read_cells
+from dendsom_avalanche.data.own.table import read_cells
 from dendsom_avalanche.errors import InputError
 
 

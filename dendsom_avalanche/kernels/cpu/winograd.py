@@ -42,15 +42,18 @@ _VECTOR = ir.VectorType(ir.FloatType(), MIN_CHANNELS)
 _FUSED = ("contract",)
 
 
-def convolve(x: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the convolution, and the transformed weights, which `gradients` needs."""
+def to_filters(weight: np.ndarray) -> np.ndarray:
+    """Return the transformed weights, of shape (36, outputs, inputs)."""
     outputs, inputs = weight.shape[:2]
     channels_last = _transposed(weight.reshape(outputs, inputs, 9))
-    filters = _to_tiles(channels_last.reshape(outputs, 3, 3, inputs), _WEIGHTS)
-    y = np.empty((*x.shape[:3], outputs), np.float32)
+    return _to_tiles(channels_last.reshape(outputs, 3, 3, inputs), _WEIGHTS)
+
+
+def convolve(x: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    y = np.empty((*x.shape[:3], filters.shape[1]), np.float32)
     for images in _chunks(x):
         _from_tiles(_matmul(_to_tiles(x[images], _INPUT), filters.mT), _OUTPUT, y[images])
-    return y, filters
+    return y
 
 
 def gradients(
