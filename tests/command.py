@@ -21,6 +21,7 @@ from dendsom_avalanche.kernels.devices import NO_CUPY
 from dendsom_avalanche.registry import loading
 from dendsom_avalanche.runner import plan
 from dendsom_avalanche.runner.attempt import attempt, split_on_failure
+from dendsom_avalanche.runner.encoding import EncoderPool, fill_piece
 from dendsom_avalanche.runner.execute import LocalPool
 from dendsom_avalanche.runner.gpus import Gpus
 from dendsom_avalanche.runner.store import read_records
@@ -50,6 +51,13 @@ class InProcessPool(LocalPool):
 
     def close(self):
         pass
+
+
+class InProcessEncoders(EncoderPool):
+    def fill(self, choice, cache, pieces):
+        for piece in pieces:
+            fill_piece(choice, cache, piece)
+            yield piece
 
 
 class Command:

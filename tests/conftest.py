@@ -11,9 +11,10 @@ from dendsom_avalanche.data.public import load_digits
 from dendsom_avalanche.data.split import split
 from dendsom_avalanche.kernels import devices
 from dendsom_avalanche.kernels.cuda import runtime, self_test
-from dendsom_avalanche.runner import execute, gpus, plan
+from dendsom_avalanche.runner import encoding, execute, gpus, plan
+from dendsom_avalanche.runner.encoding import EncoderPool
 from dendsom_avalanche.runner.execute import LocalPool
-from tests.command import Command, InProcessPool, ProcessCommand
+from tests.command import Command, InProcessEncoders, InProcessPool, ProcessCommand
 from tests.emulator import cupy
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -38,15 +39,22 @@ def stream_of(digits):
 
 
 @pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("DENDSOM_CACHE", str(tmp_path / ".cache"))
+
+
+@pytest.fixture(autouse=True)
 def no_workers(monkeypatch):
     """Execute runs in this process, because a new worker takes seconds to import torch."""
     monkeypatch.setattr(execute, "LocalPool", InProcessPool)
+    monkeypatch.setattr(encoding, "EncoderPool", InProcessEncoders)
 
 
 @pytest.fixture
 def real_workers(no_workers, monkeypatch):
     """Let `dendsom` and `run_suite` execute their runs in worker processes."""
     monkeypatch.setattr(execute, "LocalPool", LocalPool)
+    monkeypatch.setattr(encoding, "EncoderPool", EncoderPool)
 
 
 @pytest.fixture

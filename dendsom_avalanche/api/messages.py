@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -26,7 +26,8 @@ def report_broken_plugins(strict: bool = False) -> None:
 def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a terminal's bar, or writes a line now and then to a log."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=messages, transient=True, redirect_stdout=False) as bar:
+    bar = Progress(*columns, console=messages, transient=True, redirect_stdout=False)
+    with bar if messages.is_interactive else nullcontext():
         task, last_logged = bar.add_task(title, total=total), time.monotonic()
 
         def advance(count: int) -> None:

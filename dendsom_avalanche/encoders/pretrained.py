@@ -31,7 +31,10 @@ class _DownloadBar(tqdm):
     """It appears after two seconds, so that a model that is already there shows none."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"delay": 2})
+        super().__init__(*arguments, **options | {"leave": False})
+
+    def display(self, *arguments: Any, **options: Any) -> bool:
+        return self.format_dict["elapsed"] > 2 and super().display(*arguments, **options)
 
 
 def locate(name: str) -> Path:
@@ -45,7 +48,7 @@ def locate(name: str) -> Path:
     if folder.exists() or name.count("/") > 1 or name.startswith((".", "/", "~")):
         raise InputError(f"the model {name} is not a folder")
     try:
-        return Path(snapshot_download(name, tqdm_class=_DownloadBar, **_PATTERNS))
+        return Path(snapshot_download(name, max_workers=1, tqdm_class=_DownloadBar, **_PATTERNS))
     except Exception as error:
         raise InputError(
             f"cannot get the model {name} from the Hugging Face Hub; check its whole name, as in "

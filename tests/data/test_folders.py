@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from dendsom_avalanche.data.own import ReadOptions, raw, read_dataset
+from dendsom_avalanche.data.own import ReadOptions, read_dataset
 from dendsom_avalanche.errors import InputError
 
 GREY = np.arange(0, 240, 20, dtype=np.uint8).reshape(3, 4)
@@ -86,14 +86,11 @@ def test_splits_below_other_folders_are_kept(tmp_path, layout):
         read_dataset(tmp_path)
 
 
-def test_large_photographs_get_a_remark_about_image_size(tmp_path, monkeypatch):
+def test_large_photographs_get_a_remark_about_image_size(tmp_path):
     for label, level in product("ab", (1, 255)):
         (tmp_path / label).mkdir(exist_ok=True)
         Image.new("L", (400, 300), level).save(tmp_path / label / f"{level}.png")
     assert "400x300. With --image-size" in read_dataset(tmp_path).remarks[0]
-    monkeypatch.setattr(raw, "MAX_BYTES", 400_000)
-    with pytest.raises(InputError, match="shrink its 400x300 images with --image-size"):
-        read_dataset(tmp_path)
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA", "P"])

@@ -392,8 +392,7 @@ def test_a_file_of_another_kind(read, name):
 
 
 def test_a_small_file_that_would_unpack_beyond_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(raw, "MAX_BYTES", 100_000)
-    np.savez_compressed(tmp_path / "t.npz", x=np.zeros((50_000, 2)), y=np.zeros(50_000))
+    monkeypatch.setattr(raw, "MAX_TABLE_BYTES", 100_000)
     pd.DataFrame({"a": np.zeros(50_000), "y": 0}).to_parquet(tmp_path / "t.parquet")
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"0,0\n" * 50_000))
     for file in tmp_path.iterdir():

@@ -14,6 +14,8 @@ from dendsom_avalanche.registry import Context, Problem, Unsuitable
 if TYPE_CHECKING:
     from dendsom_avalanche.strategies import LearnerStrategy
 
+_BATCH_VALUES = 1 << 24  # Limits the memory that a batch of large images takes.
+
 Pair = Annotated[
     tuple[PositiveInt, PositiveInt],
     BeforeValidator(lambda value: (value, value) if isinstance(value, int) else value),
@@ -55,9 +57,11 @@ def learner_strategy(classifier: Any, context: Context, grey: bool = False) -> L
     """Wrap a classifier for a run. With `grey`, it gets grey images."""
     from dendsom_avalanche.strategies import LearnerStrategy  # Clustering must not import torch.
 
+    size = min(4096, _BATCH_VALUES // math.prod(context.sample_shape) + 1)
+    options: dict[str, Any] = {"train_mb_size": size, "eval_mb_size": size, "evaluator": None}
     if grey:  # That conversion is on the host, so the batches stay there.
-        return LearnerStrategy(classifier, preprocess=to_grey, evaluator=None)
-    return LearnerStrategy(classifier, device=context.device, evaluator=None)
+        return LearnerStrategy(classifier, preprocess=to_grey, **options)
+    return LearnerStrategy(classifier, device=context.device, **options)
 
 
 def pmi_strategy(
