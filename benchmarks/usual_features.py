@@ -1,4 +1,7 @@
-"""Features as each library's users compute them. As a script, it takes MODEL FOLDER DEVICE."""
+"""Features as each library's users compute them. A model is named by its folder.
+
+As a script, it takes MODEL IMAGES DEVICE.
+"""
 
 import sys
 from functools import cache
@@ -25,7 +28,7 @@ def usual_sentences(name: str, texts: list[str], device: str) -> Any:
 
 @cache
 def _timm_model(name: str, device: str) -> Any:
-    return timm.create_model(f"hf-hub:{name}", pretrained=True, num_classes=0).eval().to(device)
+    return timm.create_model(f"local-dir:{name}", pretrained=True, num_classes=0).eval().to(device)
 
 
 @cache

@@ -27,12 +27,12 @@ def report(_: Path, rounds: int, device: str = "cpu") -> None:
         for side, suffix in (32, "png"), (500, "jpg"):
             folder = write_images(Path(name, suffix), count, side, suffix)
             trials = {each: ready(_images, folder, each, device) for each in precisions}
-            peer = ready(usual_timm, RESNET, str(folder), device)
+            peer = ready(usual_timm, str(locate(RESNET)), str(folder), device)
             seconds = best_seconds(trials | {"peer": peer}, rounds + 1)  # The first loads models.
             rows[f"ResNet-18, {suffix.upper()} files of {side}x{side}"] = _cells(seconds, count)
         texts = _sentences(8 * count)
         trials = {each: ready(_texts, texts, each, device) for each in precisions}
-        peer = ready(usual_sentences, MINILM, texts, device)
+        peer = ready(usual_sentences, str(locate(MINILM)), texts, device)
         seconds = best_seconds(trials | {"peer": peer}, rounds + 1)
         rows["all-MiniLM-L6-v2, sentences"] = _cells(seconds, len(texts))
         folder = write_images(Path(name, "many"), 8 * count, 32, "png")
@@ -41,7 +41,7 @@ def report(_: Path, rounds: int, device: str = "cpu") -> None:
             "python",
             "-m",
             "benchmarks.usual_features",
-            RESNET,
+            locate(RESNET),
             folder,
             device,
             env=os.environ | {"OMP_NUM_THREADS": "1"},
