@@ -4,7 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dendsom_avalanche.api import check_method, extract_features, run_suite
+    from dendsom_avalanche.api import (
+        check_method,
+        extract_features,
+        load_predictions,
+        paper_table,
+        plot_confusion,
+        plot_curve,
+        plot_sweep,
+        run_suite,
+    )
     from dendsom_avalanche.learners import (
         KLDA,
         RSOM,
@@ -39,6 +48,11 @@ __all__ = [
     "check_method",
     "extract_features",
     "load_model",
+    "load_predictions",
+    "paper_table",
+    "plot_confusion",
+    "plot_curve",
+    "plot_sweep",
     "run_suite",
 ]
 
@@ -46,6 +60,6 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Everything loads on first use, so that the command line starts without Numba.
     if name in __all__:
-        package = "api" if name in ("check_method", "extract_features", "run_suite") else "learners"
+        package = "api" if name.islower() and name != "load_model" else "learners"
         return getattr(import_module(f"{__name__}.{package}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -109,6 +109,8 @@ class Run(_Frozen):
     seed_list: list[int] = []
     """The suite's seeds, unless they are those below `planned_seeds`."""
     metrics: list[str]
+    metric_keys: dict[str, str] = {}
+    """For each metric that the suite added, a digest of its code."""
     device: str
     threads: int
     remarks: list[str] = []

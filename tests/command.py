@@ -8,11 +8,8 @@ import subprocess
 import sys
 import time
 import warnings
-from concurrent.futures import Future
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -20,9 +17,7 @@ from dendsom_avalanche.cli import main
 from dendsom_avalanche.kernels.devices import NO_CUPY
 from dendsom_avalanche.registry import loading
 from dendsom_avalanche.runner import plan
-from dendsom_avalanche.runner.attempt import attempt, split_on_failure
 from dendsom_avalanche.runner.encoding import EncoderPool, fill_piece
-from dendsom_avalanche.runner.execute import LocalPool
 from dendsom_avalanche.runner.gpus import Gpus
 from dendsom_avalanche.runner.store import read_records
 
@@ -33,24 +28,6 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return found
-
-
-class InProcessPool(LocalPool):
-    """Executes runs in this process, which has imported torch and has the test's patches."""
-
-    def __init__(self, *_):
-        pass
-
-    def submit(self, runs, dataset, config):
-        future = Future()
-        with TemporaryDirectory() as folder:
-            model_file = Path(folder, "model.npz") if config.save_models else None
-            run = partial(attempt, dataset=dataset, model_file=model_file)
-            future.set_result(split_on_failure(runs, run))
-        return future
-
-    def close(self):
-        pass
 
 
 class InProcessEncoders(EncoderPool):

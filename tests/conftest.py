@@ -14,7 +14,7 @@ from dendsom_avalanche.kernels.cuda import runtime, self_test
 from dendsom_avalanche.runner import encoding, execute, gpus, plan
 from dendsom_avalanche.runner.encoding import EncoderPool
 from dendsom_avalanche.runner.execute import LocalPool
-from tests.command import Command, InProcessEncoders, InProcessPool, ProcessCommand
+from tests.command import Command, InProcessEncoders, ProcessCommand
 from tests.emulator import cupy
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -46,7 +46,7 @@ def own_cache(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_workers(monkeypatch):
     """Execute runs in this process, because a new worker takes seconds to import torch."""
-    monkeypatch.setattr(execute, "LocalPool", InProcessPool)
+    monkeypatch.setattr(execute, "LocalPool", lambda *_: execute.ThisProcess())
     monkeypatch.setattr(encoding, "EncoderPool", InProcessEncoders)
 
 

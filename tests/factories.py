@@ -1,17 +1,18 @@
 import json
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from dendsom_avalanche.records import SCORING, Entry, Record, Result, Run, Setting
 from dendsom_avalanche.registry import Context, installed
-from dendsom_avalanche.runner.attempt import Success
+from dendsom_avalanche.runner.attempt import Outputs, Success
 from dendsom_avalanche.runner.datasets import Datasets
-from dendsom_avalanche.runner.execute import Resources, execute
+from dendsom_avalanche.runner.execute import ThisProcess, execute
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.problems import make_problem
 from dendsom_avalanche.runner.suite import Suite
-from tests.command import InProcessPool
 
 _clock = count()
 
@@ -32,9 +33,11 @@ def declared(name, context, **values):
 def run_here(data_dir=None, **suite):
     """Each run of a suite with its result or failure, in this process and with its patches."""
     plan = make_plan(Suite.parse(suite, "suite"), {}, Datasets(data_dir))
+    with TemporaryDirectory() as folder:
+        outcomes = list(execute(ThisProcess(), plan, plan.runs, Outputs(Path(folder))))
     return [
         (run, outcome.results[0] if isinstance(outcome, Success) else outcome)
-        for run, outcome in execute(InProcessPool(), plan, plan.runs, Resources())
+        for run, outcome in outcomes
     ]
 
 

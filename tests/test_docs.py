@@ -25,6 +25,22 @@ def test_estimators(page, capsys):
     assert float(capsys.readouterr().out) > 0.85
 
 
+def test_a_papers_table_and_plot(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(example("docs/paper.md", "python"), {})
+    assert "| slda† | **9" in capsys.readouterr().out
+    assert (tmp_path / "curve.pdf").exists()
+
+
+def test_an_encoder_of_ones_own(dendsom):
+    source = re.search(
+        "```python\n(# histogram.py.*?)```", (ROOT / "docs/features.md").read_text(), re.S
+    )
+    (dendsom.folder / "histogram.py").write_text(source[1])
+    dendsom("run --plugin histogram.py --features histogram --method ncm --scenario task")
+    assert dendsom.accuracies()["ncm", "task"] > 55
+
+
 def test_the_readmes_table_is_the_leaderboards():
     rows = re.findall(r"^(\| \d+ \| \S+ \| \S+ ± \S+ \|)", (ROOT / "README.md").read_text(), re.M)
     page = (ROOT / "leaderboard/README.md").read_text().replace("\N{NO-BREAK SPACE}", " ")

@@ -2,13 +2,14 @@
 
 from functools import partial
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from benchmarks.speed.peers import minisom_pass
 from benchmarks.speed.timing import Trial, best_seconds, print_table, ready
 from benchmarks.speed.torch_peers import dense
 from dendsom_avalanche import DynamicCompetitive, DynamicGNG, DynamicSOM
-from dendsom_avalanche.runner.attempt import Success, attempt
+from dendsom_avalanche.runner.attempt import Outputs, Success, attempt
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.problems import make_stream
@@ -21,12 +22,13 @@ _REPEATS = 10  # One run is too short to time alone.
 def report(data_dir: Path, rounds: int) -> None:
     methods = [f"dynamic-{name}" for name in _NETWORKS]
     values = {"datasets": "cora", "scenarios": "regular", "methods": methods}
+    outputs = Outputs(Path(gettempdir()))  # Clusterers leave no files.
     plan = make_plan(Suite.parse(values, "suite"), {}, Datasets(data_dir))
     runs, [dataset] = plan.runs, plan.datasets.values()
     cora = make_stream(runs[0].setting, 0, dataset).train[0].x
 
     def whole_runs(run: Any) -> None:
-        assert all(isinstance(attempt([run], dataset), Success) for _ in range(_REPEATS))
+        assert all(isinstance(attempt([run], dataset, outputs), Success) for _ in range(_REPEATS))
 
     def fits(learner: Any, samples: Any, **settings: Any) -> None:
         for _ in range(_REPEATS):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from dendsom_avalanche.data.regimes import regime_stream
 from dendsom_avalanche.kernels import Layout, training_together
 from dendsom_avalanche.kernels.devices import gpu_name
 from dendsom_avalanche.learners.parameters import thread_count
-from dendsom_avalanche.runner.attempt import Success, attempt
+from dendsom_avalanche.runner.attempt import Outputs, Success, attempt
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
 from dendsom_avalanche.runner.suite import Suite
@@ -86,7 +87,9 @@ def _run(method: str, data_dir: Path, rounds: int) -> dict[str, str]:
         [dataset] = plan.datasets.values()
 
         def work() -> None:
-            assert isinstance(outcome := attempt(plan.runs, dataset), Success), outcome
+            assert isinstance(
+                outcome := attempt(plan.runs, dataset, Outputs(Path(gettempdir()))), Success
+            ), outcome
 
         return ready(work)
 

@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.speed import inputs
 from benchmarks.speed.timing import Trial, best_seconds, command, print_table, ratio, ready
 from dendsom_avalanche.data import Dataset
-from dendsom_avalanche.runner.attempt import set_up
 from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.plan import make_plan
+from dendsom_avalanche.runner.problems import set_up
 from dendsom_avalanche.runner.suite import Suite
 from dendsom_avalanche.strategies import make_benchmark
 
@@ -39,7 +39,7 @@ def _measure(method: str, data: inputs.Labelled, tasks: int, rounds: int) -> dic
         choices = {"methods": method, "scenarios": "class", "protocol": {"tasks": tasks}}
         plan = make_plan(Suite.parse(choices | {"datasets": whole}, "suite"), {}, Datasets())
         dataset: Dataset = next(iter(plan.datasets.values()))
-        [(declaration, parameters)], stream, context = set_up(plan.runs, dataset)
+        [(declaration, parameters)], stream, context = set_up(plan.runs, dataset, Path(folder))
 
         def estimator() -> Any:
             model = declaration.build(parameters, context).classifier

@@ -47,7 +47,8 @@ def study(suite: dict[str, Any], dataset: Dataset, store: Store) -> None:
             _run(learner, suite, dataset, seed)
             for learner in [{"name": "originals"}, *suite["learners"]]
         ]
-        if not (waiting := store.not_done(runs)):
+        done = {record.run.key for record in store.records() if record.result}
+        if not (waiting := [run for run in runs if run.key not in done]):
             continue
         random = np.random.default_rng(seed)
         stream = dataset.train_x[random.permutation(len(dataset.train_y))]

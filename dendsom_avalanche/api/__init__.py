@@ -2,6 +2,22 @@
 
 from dendsom_avalanche.api.checking import check_method
 from dendsom_avalanche.api.features import extract_features
+from dendsom_avalanche.api.paper import (
+    load_predictions,
+    paper_table,
+    plot_confusion,
+    plot_curve,
+    plot_sweep,
+)
 from dendsom_avalanche.api.running import run_suite
 
-__all__ = ["check_method", "extract_features", "run_suite"]
+__all__ = [
+    "check_method",
+    "extract_features",
+    "load_predictions",
+    "paper_table",
+    "plot_confusion",
+    "plot_curve",
+    "plot_sweep",
+    "run_suite",
+]

@@ -4,16 +4,18 @@ import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from dendsom_avalanche.api.messages import report_broken_plugins
 from dendsom_avalanche.experiments.quiet import quiet_avalanche
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import Dataset, installed, plugin_files
-from dendsom_avalanche.runner.attempt import Failure, attempt, set_up
+from dendsom_avalanche.runner.attempt import Failure, Outputs, attempt
 from dendsom_avalanche.runner.datasets import Datasets, public_name
 from dendsom_avalanche.runner.entries import resolve_choices
 from dendsom_avalanche.runner.plan import make_plan
+from dendsom_avalanche.runner.problems import set_up
 from dendsom_avalanche.runner.suite import Suite
 
 
@@ -82,18 +84,19 @@ def findings(
                     reason = plan.skipped.get(key, "there is no such scenario")
                     yield CheckResult(choice.name, scenario, "runs", reason)
         for run in plan.runs:
-            yield from _check_run(run, plan.datasets[run.setting.fingerprint])
+            with TemporaryDirectory() as folder:
+                yield from _check_run(run, plan.datasets[run.setting.fingerprint], Path(folder))
 
 
-def _check_run(run: Run, dataset: Dataset) -> Iterator[CheckResult]:
+def _check_run(run: Run, dataset: Dataset, folder: Path) -> Iterator[CheckResult]:
     from dendsom_avalanche.experiments.conformance import CHECKS, MethodChecker
 
     result = partial(CheckResult, run.entry.method, run.setting.scenario)
-    if isinstance(outcome := attempt([run], dataset), Failure):
+    if isinstance(outcome := attempt([run], dataset, Outputs(folder)), Failure):
         yield result("runs", *outcome)
         return
     yield result("runs", None)
-    [(method, parameters)], stream, context = set_up([run], dataset)
+    [(method, parameters)], stream, context = set_up([run], dataset, folder)
     checker = MethodChecker(method, parameters, stream, context, outcome.results[0])
     for name, check in CHECKS.items():
         try:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dendsom_avalanche import disk
-from dendsom_avalanche.api.messages import messages, progress_bar
+from dendsom_avalanche.api.messages import messages
+from dendsom_avalanche.api.progress import ProgressDisplay
 from dendsom_avalanche.data.image_files import ImageFile
 from dendsom_avalanche.data.inputs import Inputs
 from dendsom_avalanche.errors import InputError
@@ -83,7 +84,7 @@ def _inputs(texts: Sequence[str] | None, images: object) -> Inputs:
 
 
 def _show(sizes: Iterable[int], total: int) -> None:
-    with progress_bar("Computing features", total) as advance:
+    with (progress := ProgressDisplay()).showing("Computing features", total):
         for size in sizes:
-            advance(size)
+            progress.advance(size)
     messages.print(f"Computed the features of {total:,} samples.")

@@ -18,7 +18,8 @@ from dendsom_avalanche.report.figures import draw_matrix
 from dendsom_avalanche.report.rows import labels
 from dendsom_avalanche.report.tables import title
 from dendsom_avalanche.runner.datasets import Datasets, public_name
-from dendsom_avalanche.runner.store import model_name, read_records
+from dendsom_avalanche.runner.outputs import RunFiles
+from dendsom_avalanche.runner.store import read_records
 
 _EXAMPLES = 10
 
@@ -78,7 +79,7 @@ class RunPlotter:
 
         if "smoothing" not in self._record.run.entry.parameters or not self._result.savable:
             raise InputError(f"{self._title} is none of the six quantizers, and has no map to draw")
-        if not (file := self._choice.folder / model_name(self._record.run)).exists():
+        if not (file := RunFiles(self._choice.folder, self._record.run).learner).exists():
             raise InputError(f"{self._title} kept no model; run it again with --save-models")
         model: Any = load_model(file)
         return model.quantizer_.set_params(device="cpu")

@@ -1,25 +1,17 @@
-"""Runs a suite: executes the runs that have no result yet, then makes the tables."""
+"""`dendsom run` from Python."""
 
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dendsom_avalanche.api.features import open_features
-from dendsom_avalanche.api.messages import messages, progress_bar, report_broken_plugins
-from dendsom_avalanche.records import Record, Run
+from dendsom_avalanche.api.given import take_objects
+from dendsom_avalanche.api.messages import report_broken_plugins
+from dendsom_avalanche.api.sweep import Sweep
 from dendsom_avalanche.registry import plugin_files
-from dendsom_avalanche.report.formats import flat_rows, to_markdown
-from dendsom_avalanche.report.tables import Table, make_tables
-from dendsom_avalanche.runner.attempt import Outcome, Success
+from dendsom_avalanche.report.formats import flat_rows
 from dendsom_avalanche.runner.datasets import Datasets
-from dendsom_avalanche.runner.execute import Resources, execute, open_pool
-from dendsom_avalanche.runner.plan import Plan, make_plan
-from dendsom_avalanche.runner.store import Store, model_name
-from dendsom_avalanche.runner.suite import Suite, load_suite
-from dendsom_avalanche.runner.tuning import BestParams, select_best
+from dendsom_avalanche.runner.execute import Resources
+from dendsom_avalanche.runner.suite import load_suite
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,8 +42,10 @@ def run_suite(
     **options
         Keys of a suite file, such as `methods` or `seeds`, which override the file. Also
         `jobs` (int, default=1), `threads` (int, default=1), `scheduler` (str, default=None),
-        `timeout` (float, default=None) and `save_models` (bool, default=False), which mean the
-        same as the flags of those names.
+        `timeout` (float, default=None), `save_models` (bool, default=False), `log` (str,
+        default=None) and `debug` (bool, default=False), which mean the same as the flags of those
+        names. `datasets` also takes objects, alone or in a dict by name: a `Dataset`, a torch
+        dataset, a tuple of a training and a test set, or an Avalanche benchmark.
 
     Returns
     -------
@@ -69,98 +63,9 @@ def run_suite(
 
     given = {name: options.pop(name) for name in Resources.model_fields if name in options}
     resources = Resources.parse(given, "run_suite")
+    datasets = Datasets(data_dir, take_objects(options))
     resolved = load_suite(Path(suite) if suite else None, options, {})
     with plugin_files(resolved.plugin_files()):
         report_broken_plugins()
-        sweep = Sweep(resolved, parameters or {}, Datasets(data_dir), Path(out), resources)
+        sweep = Sweep(resolved, parameters or {}, datasets, Path(out), resources)
         return pd.DataFrame(flat_rows(sweep.run()))
-
-
-class Sweep:
-    """Plans a suite, executes its pending runs and stores their records in an output folder."""
-
-    def __init__(
-        self,
-        suite: Suite,
-        overrides: Mapping[str, Any],
-        datasets: Datasets,
-        out: Path,
-        resources: Resources,
-    ) -> None:
-        self._suite, self._resources, self._store = suite, resources, Store(out.expanduser())
-        threads, remote = resources.threads_per_run, bool(resources.scheduler)
-        self._plan = partial(make_plan, suite, overrides, datasets, threads, remote)
-        self.failures = 0
-
-    def run(self) -> list[Table]:
-        """Write the folder's leaderboard, and return the tables of the suite's benchmarks."""
-        with closing(open_pool(self._suite, self._resources)) as pool:
-            for plan, pending in self.stages():
-                self._store.check_writable()
-                if pending:
-                    outcomes = execute(pool, plan, pending, self._resources_for(plan))
-                    self._collect(outcomes, len(pending))
-        tables = make_tables(self._store.records())
-        messages.print(f"Wrote {self._store.write('leaderboard.md', to_markdown(tables))}")
-        benchmarks = {run.setting.identity for run in plan.runs if run.seed == run.seeds[0]}
-        return [table for table in tables if table.setting.identity in benchmarks]
-
-    def stages(self, dry_run: bool = False) -> Iterator[tuple[Plan, list[Run]]]:
-        """Yield each plan with its pending runs.
-
-        A suite that tunes has a second plan, which is made from the records of the first.
-        """
-        plan = self._make_plan(None, dry_run)
-        for remark in plan.remarks:
-            messages.print(remark)
-        if self._suite.tune:
-            messages.print("Searching on validation data.")
-        yield plan, self._pending(plan)
-        if self._suite.tune and self._suite.scored_on == "test":
-            final = self._make_plan(select_best(plan.searches, self._store.records()), dry_run)
-            final.skipped = {k: why for k, why in final.skipped.items() if k not in plan.skipped}
-            messages.print("Running the best parameters on test data.")
-            yield final, self._pending(final)
-
-    def _make_plan(self, best_params: BestParams | None, dry_run: bool) -> Plan:
-        if not self._suite.features:
-            return self._plan(best_params)
-        with closing(open_features(self._suite, self._resources)) as features:
-            preview = self._plan(best_params, partial(features.of_dataset, preview=True))
-            if dry_run:
-                return preview
-            self._store.check_writable()
-            return self._plan(best_params, features.of_dataset)
-
-    def _pending(self, plan: Plan) -> list[Run]:
-        pending = self._store.not_done(plan.runs, self._resources_for(plan).save_models)
-        for message in plan.skip_messages():
-            messages.print(f"Skipping {message}")
-        done = len(plan.runs) - len(pending)
-        messages.print(f"Runs: {len(pending):,} to do, {done:,} already done.")
-        return pending
-
-    def _resources_for(self, plan: Plan) -> Resources:
-        """The models of a search are never saved."""
-        return self._resources.model_copy(update={"save_models": False} if plan.searches else {})
-
-    def _collect(self, outcomes: Iterator[tuple[Run, Outcome]], total: int) -> None:
-        with progress_bar("Running", total) as advance:
-            for run, outcome in outcomes:
-                self._save(run, outcome)
-                advance(1)
-
-    def _save(self, run: Run, outcome: Outcome) -> None:
-        # The time is taken here, because the clocks of a cluster's machines may differ.
-        record = partial(Record, run=run, finished=time.time())
-        if isinstance(outcome, Success):
-            if outcome.model:
-                self._store.write(model_name(run), outcome.model)
-            self._store.append(record(result=outcome.results[0], machine=outcome.machine))
-            return
-        self.failures += 1
-        self._store.append(record(error=outcome.cause))
-        message = f"{run.entry.method} failed: {outcome.cause}"
-        if outcome.traceback:
-            message += f" (see {self._store.write(f'failures/{run.key}.txt', outcome.traceback)})"
-        messages.print(message)

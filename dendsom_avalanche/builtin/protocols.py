@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from dendsom_avalanche.data.blurry import blurry
-from dendsom_avalanche.data.domains import by_domain
+from dendsom_avalanche.data.domains import by_domain, by_experience
 from dendsom_avalanche.data.regimes import REGIMES, regime_stream
 from dendsom_avalanche.data.split import split
 from dendsom_avalanche.data.transformed import permuted, rotated
@@ -82,6 +82,11 @@ def dendsom_protocols() -> Iterator[Protocol]:
         build=_builder(by_domain),
         parameters=DomainParameters,
         scenarios=("domain",),
+    )
+    yield Protocol(
+        name="experiences",
+        summary="The experiences of an Avalanche benchmark that is passed to run_suite",
+        build=_builder(by_experience),
     )
     yield Protocol(
         name="joint",

@@ -1,5 +1,6 @@
 """`dendsom run`, once its flags have been parsed."""
 
+import traceback
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 import typer
 
 from dendsom_avalanche.api.messages import messages, report_broken_plugins
-from dendsom_avalanche.api.running import Sweep
+from dendsom_avalanche.api.sweep import Sweep
 from dendsom_avalanche.cli.display import show_table
+from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import plugin_files
 from dendsom_avalanche.report.rows import labels, shared_training
@@ -42,8 +44,14 @@ def run_and_show(
         try:
             tables = sweep.run()
         except KeyboardInterrupt:
-            messages.print("Stopped. Finished runs are kept, and the same command does the rest.")
+            messages.print(
+                "Stopped. Finished runs are kept, and the same command resumes the rest."
+            )
             raise typer.Exit(130) from None
+        except InputError, OSError:
+            if resources.debug:  # `main` would show only the message.
+                traceback.print_exc()
+            raise
     for table in tables:
         show_table(table)
     if sweep.failures:

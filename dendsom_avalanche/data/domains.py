@@ -1,4 +1,4 @@
-"""The domains protocol: each task is one domain of the data, with the same classes."""
+"""The protocols whose tasks come with the data: its domains, or a benchmark's experiences."""
 
 from collections.abc import Sequence
 
@@ -36,8 +36,32 @@ def by_domain(
     return Stream(train, test, keeps_classes=True)
 
 
-def _part(x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> Part:
-    return Part(x, y[rows], np.zeros(len(rows), int), rows)
+def by_experience(dataset: Dataset, scenario: str, random: np.random.Generator) -> Stream:
+    """The domains are the experiences of an Avalanche benchmark. One test set may serve all."""
+    if (domains := dataset.domains) is None:
+        raise InputError("the experiences protocol is for Avalanche benchmarks, from run_suite")
+    train, test, has_one_test = [], [], not domains.test.any()
+    for number in range(len(domains.names)):
+        task = number if scenario == "task" else 0
+        rows = random.permutation(np.flatnonzero(domains.train == number))
+        train.append(_part(dataset.train_x, dataset.train_y, rows, task))
+        if not (has_one_test and number):
+            test.append(
+                _part(dataset.test_x, dataset.test_y, np.flatnonzero(domains.test == number), task)
+            )
+    if has_one_test and scenario == "task":
+        raise InputError("Task-IL needs a test experience for each task, and there is only one")
+    is_first = np.isin(np.arange(len(dataset.classes)), train[0].y)
+    if scenario != "task" and is_first.all() != (scenario == "domain"):
+        found = "all" if is_first.all() else "only some"
+        raise InputError(
+            f"the first experience has {found} of the classes, so the scenario is not {scenario}"
+        )
+    return Stream(train, test, keeps_classes=True)
+
+
+def _part(x: np.ndarray, y: np.ndarray, rows: np.ndarray, task: int = 0) -> Part:
+    return Part(x, y[rows], np.full(len(rows), task), rows)
 
 
 def _order(

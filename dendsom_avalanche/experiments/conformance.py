@@ -1,13 +1,17 @@
 """Small experiments that show whether a method follows the rules of the benchmark."""
 
+import io
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 
+from dendsom_avalanche.experiments import pickling
 from dendsom_avalanche.experiments.evaluation import label_mask, masked_argmax, predict
 from dendsom_avalanche.experiments.footprint import Footprint
 from dendsom_avalanche.experiments.isolation import repeatable
@@ -82,6 +86,18 @@ class MethodChecker:
             )
         return None
 
+    def resumes(self) -> str | None:
+        """A strategy that cannot be pickled has no checkpoints, and so passes."""
+        if not self.method.resumable:
+            return None
+        again, _ = self._train(self.stream, lambda _: self.stream.test, through_checkpoints=True)
+        if changed := np.not_equal(again, self._outputs).any(axis=2).sum():
+            return (
+                f"{changed} outputs changed when it was pickled after each task; keep all its "
+                "state in the strategy, or declare resumable=False"
+            )
+        return None
+
     def is_within_budget(self) -> str | None:
         if (passes := self.result.costs["passes"] or 0) > MAX_PASSES:
             return f"it reads each sample {passes:.2g} times, and so is unranked in one pass"
@@ -121,14 +137,18 @@ class MethodChecker:
         return None
 
     def _train(
-        self, stream: Stream, tests: Callable[[bool], list[Part]]
+        self, stream: Stream, tests: Callable[[bool], list[Part]], through_checkpoints: bool = False
     ) -> tuple[list[np.ndarray], Footprint]:
         """Train, and after each experience evaluate on `tests(is_last)`. Return all outputs."""
         context, outputs = self.context, []
         training = stream.joined(np.random.default_rng(0)) if self.method.joint else stream
-        with repeatable(context.seed, context.device):
+        # Avalanche's default logger prints at every step.
+        with repeatable(context.seed, context.device), redirect_stdout(io.StringIO()):
             strategy = self.method.build(self.parameters, context)
-            for n_trained, experience in enumerate(make_benchmark(training).train_stream, 1):
+            benchmark = make_benchmark(training)
+            for n_trained, experience in enumerate(benchmark.train_stream, 1):
+                if through_checkpoints and n_trained > 1:
+                    strategy = _pickled(strategy, pickling.shared_objects(benchmark, context))
                 strategy.train(experience)
                 if parts := tests(n_trained == len(training.train)):
                     test_stream = make_benchmark(Stream(training.train, parts)).test_stream
@@ -139,6 +159,14 @@ class MethodChecker:
                     by_task = predict(strategy, paired, mask, context.device, _with_checksum)
                     outputs.append(np.concatenate(by_task))
         return outputs, Footprint(strategy, self.method, stream)
+
+
+def _pickled(strategy: Any, shared: list[Any]) -> Any:
+    try:
+        pickling.dump(strategy, file := io.BytesIO(), shared, "cpu")
+        return pickling.load(io.BytesIO(file.getvalue()), shared)
+    except Exception:
+        return strategy
 
 
 def _with_checksum(outputs: torch.Tensor, mask: np.ndarray) -> np.ndarray:
@@ -152,6 +180,7 @@ CHECKS: dict[str, Callable[[MethodChecker], str | None]] = {
     "is repeatable by seed": MethodChecker.is_repeatable,
     "does not learn while evaluated": MethodChecker.ignores_tests,
     "predicts each sample on its own": MethodChecker.ignores_test_batches,
+    "resumes to the same result": MethodChecker.resumes,
     "keeps to its budget": MethodChecker.is_within_budget,
     "tells the truth about stored samples": MethodChecker.declares_its_samples,
 }

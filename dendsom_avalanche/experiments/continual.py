@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -12,13 +14,17 @@ from avalanche.core import SupervisedPlugin
 from avalanche.training.templates import SupervisedTemplate
 
 from dendsom_avalanche.experiments.anytime import PeriodicTests, align_batches
+from dendsom_avalanche.experiments.checkpoints import Checkpoints
 from dendsom_avalanche.experiments.evaluation import label_mask, predict
 from dendsom_avalanche.experiments.footprint import Footprint
 from dendsom_avalanche.experiments.isolation import repeatable, warm_up_gpu
-from dendsom_avalanche.learners.archive import is_savable
+from dendsom_avalanche.experiments.monitor import Monitor
+from dendsom_avalanche.experiments.options import RunOptions
+from dendsom_avalanche.experiments.pickling import shared_objects
+from dendsom_avalanche.experiments.weights import model_of
 from dendsom_avalanche.metrics.continual import Evaluation, final_accuracy
 from dendsom_avalanche.records import Result
-from dendsom_avalanche.registry import Context, InputError, Method, Metric, Parameters, Stream
+from dendsom_avalanche.registry import Context, InputError, Method, Metric, Parameters, Part, Stream
 from dendsom_avalanche.strategies import make_benchmark
 
 
@@ -27,9 +33,25 @@ def run_each(
     stream: Stream,
     context: Context,
     metrics: Sequence[Metric],
-    save: Callable[[Any], None] | None,
+    options: RunOptions,
 ) -> list[Result]:
-    return [run_continual(*method, stream, context, metrics, save) for method in methods]
+    return [run_continual(*method, stream, context, metrics, options) for method in methods]
+
+
+@dataclass
+class _State:
+    """All that a run has after a task. A checkpoint holds it."""
+
+    strategy: SupervisedTemplate
+    test_every: int | None
+    """None once the measures of anytime accuracy are not defined."""
+    n_trained: int = 0
+    matrix: list[list[float]] = field(default_factory=list)
+    anytime: list[list[float]] = field(default_factory=list)
+    predictions: list[np.ndarray] = field(default_factory=list)
+    reads: int = 0
+    train_seconds: float = 0
+    test_seconds: float = 0
 
 
 def run_continual(
@@ -38,71 +60,98 @@ def run_continual(
     stream: Stream,
     context: Context,
     metrics: Sequence[Metric],
-    save: Callable[[Any], None] | None = None,
+    options: RunOptions = RunOptions(),
 ) -> Result:
-    """If the strategy holds a learner of this package, `save` is called with it at the end."""
     if method.joint:
         stream = stream.joined(np.random.default_rng(context.seed))
-    benchmark, labels = make_benchmark(stream), [part.y for part in stream.test]
-    rows, reads, test_seconds = [], 0, 0.0
-    anytime: list[list[float]] = []
-    predictions: list[np.ndarray] = []
+    benchmark = make_benchmark(stream)
     # Final accuracy needs only the last evaluation, and skipping the others changes no result.
     only_last = [metric.compute for metric in metrics] == [final_accuracy]
     is_tested_during = method.predicts_anytime and not method.joint and not only_last
-    test_every = context.test_every if is_tested_during else None
-
-    def test(n_trained: int, tasks: int | None = None) -> list[float]:
-        nonlocal predictions, test_seconds
-        start = _now(context.device)
-        predictions = _evaluate(strategy, benchmark, stream, n_trained, tasks, context.device)
-        test_seconds += _now(context.device) - start
-        return list(map(_accuracy, predictions, labels[:tasks], strict=True))
-
+    shared = shared_objects(benchmark, context)
+    key = options.checkpoint_key if method.resumable else None
+    checkpoints = Checkpoints(key, shared, context.device)
+    monitor = Monitor(stream, options.report, context.folder if options.tensorboard else None)
     if context.device == "cuda":
         warm_up_gpu()
-    with repeatable(context.seed, context.device):
-        strategy = method.build(parameters, context)
+    with repeatable(context.seed, context.device), closing(monitor), checkpoints:
+        # It is built even if it is then resumed, since building may load kernels or set globals.
+        state = _State(
+            method.build(parameters, context), context.test_every if is_tested_during else None
+        )
         if context.test_every:
-            align_batches(strategy, context.test_every)
-        start = _now(context.device)
-        for n_trained, experience in enumerate(benchmark.train_stream, 1):
-            test_so_far = partial(test, n_trained, tasks=n_trained)
-            task_reads, during = _train(strategy, experience, test_every, test_so_far)
-            reads += task_reads
-            if n_trained == len(stream.train) or not only_last:
-                rows.append(test(n_trained))
-            if during is None:  # Then the measures of anytime accuracy are not defined.
-                anytime, test_every = [], None
-            else:
-                anytime += [*during, rows[-1][:n_trained]]
-        train_seconds = _now(context.device) - start - test_seconds
+            align_batches(state.strategy, context.test_every)
+        if saved := checkpoints.load():
+            state = saved
+            print(f"Resuming after task {state.n_trained}.")
+            for row in state.matrix[-1:]:
+                monitor.resume(row, state.n_trained)
+        while state.n_trained < len(stream.train):
+            is_last = state.n_trained + 1 == len(stream.train)
+            _learn_task(state, benchmark, stream, context.device, monitor, is_last or not only_last)
+            if not is_last:
+                checkpoints.save(state)
 
-    footprint = Footprint(strategy, method, stream)
+    footprint = Footprint(state.strategy, method, stream)
     costs = {
-        "train_seconds": train_seconds,
-        "test_seconds": test_seconds,
+        "train_seconds": state.train_seconds,
+        "test_seconds": state.test_seconds,
         "state_bytes": footprint.state_bytes,
         "stored_samples": footprint.stored_samples,
-        "passes": reads / context.training_samples,
+        "passes": state.reads / context.training_samples,
     } | ({"buffered_samples": method.buffer(parameters)} if method.buffer else {})
-    savable = _save(getattr(strategy, "classifier", None), save)
+    savable = _save(model_of(state.strategy), options.keep_model)
     for experience in (*benchmark.train_stream, *benchmark.test_stream):
         experience.source.release()
-    evaluation = Evaluation(np.array(rows), labels, predictions, anytime)
+    labels = [part.y for part in stream.test]
+    evaluation = Evaluation(np.array(state.matrix), labels, state.predictions, state.anytime)
+    if options.keep_predictions:
+        options.keep_predictions(evaluation)
     class_sizes, _ = evaluation.by_class()
     return Result(
-        scores={
-            metric.name: metric.compute(evaluation if metric.takes_evaluation else np.array(rows))
-            for metric in metrics
-        },
+        scores={metric.name: metric.score(evaluation) for metric in metrics},
         costs=costs,
-        accuracy_matrix=rows,
-        anytime_accuracies=anytime,
+        accuracy_matrix=state.matrix,
+        anytime_accuracies=state.anytime,
         test_sizes=evaluation.sizes,
         imbalance=class_sizes.max() / class_sizes.min(),
         savable=savable,
     )
+
+
+def _learn_task(
+    state: _State,
+    benchmark: CLScenario,
+    stream: Stream,
+    device: str,
+    monitor: Monitor,
+    is_tested_after: bool,
+) -> None:
+    strategy, task = state.strategy, state.n_trained
+    n_trained = state.n_trained = task + 1
+
+    def test(tasks: int | None = None) -> list[float]:
+        start = _now(device)
+        state.predictions = _evaluate(strategy, benchmark, stream, n_trained, tasks, device)
+        accuracies = list(map(_accuracy, state.predictions, stream.test[:tasks], strict=True))
+        monitor.tested(accuracies, n_trained if len(stream.train) > 1 else len(accuracies))
+        state.test_seconds += _now(device) - start
+        return accuracies
+
+    def training_clock() -> float:
+        return _now(device) - state.test_seconds - monitor.logging_seconds
+
+    with monitor.watching(strategy, task):
+        start, experience = training_clock(), benchmark.train_stream[task]
+        reads, during = _train(strategy, experience, state.test_every, partial(test, n_trained))
+        state.train_seconds += training_clock() - start
+        if is_tested_after:
+            state.matrix.append(test())
+    state.reads += reads
+    if during is None:
+        state.anytime, state.test_every = [], None
+    else:
+        state.anytime += [*during, state.matrix[-1][:n_trained]]
 
 
 def _train(
@@ -159,18 +208,18 @@ def _evaluate(
     return [predictions.get(task, np.full(len(part), -1)) for task, part in enumerate(parts)]
 
 
-def _accuracy(predictions: np.ndarray, labels: np.ndarray) -> float:
-    return 100 * np.count_nonzero(predictions == labels) / len(labels)
+def _accuracy(predictions: np.ndarray, part: Part) -> float:
+    return 100 * np.count_nonzero(predictions == part.y) / len(part)
 
 
-def _save(learner: Any, save: Callable[[Any], None] | None) -> bool:
-    """Save the learner if asked, and return whether it can be saved."""
+def _save(model: Any, keep: Callable[[Any], None] | None) -> bool:
+    """Keep the model if asked, and return whether it can be kept."""
     try:
-        if save and is_savable(learner):
-            save(learner)
-    except InputError:  # It contains an object of a plugin's class, which cannot be saved.
+        if keep and model is not None:
+            keep(model)
+    except InputError:  # One of our learners contains an object of a plugin's class.
         return False
-    return is_savable(learner)
+    return model is not None
 
 
 def _now(device: str) -> float:

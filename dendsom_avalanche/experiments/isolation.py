@@ -1,8 +1,7 @@
 """Keeps a run from depending on the process that it runs in, and from changing it."""
 
-import io
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import contextmanager, nullcontext
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -44,17 +43,13 @@ def warm_up_gpu() -> None:
 
 @contextmanager
 def repeatable(seed: int, device: str) -> Iterator[None]:
-    """Seed the global generators, and use one thread, since rounding depends on the thread count.
-
-    Standard output is discarded, because Avalanche's default logger prints at every step.
-    """
+    """Seed the global generators, and use one thread, since rounding depends on their number."""
     threads = torch.get_num_threads()
     try:
         with (
             fork_rngs(device, seed),
             threadpool_limits(1),
             _deterministic_gpu() if device == "cuda" else nullcontext(),
-            redirect_stdout(io.StringIO()),
         ):
             torch.set_num_threads(1)
             torch.manual_seed(seed)

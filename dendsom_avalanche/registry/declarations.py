@@ -10,6 +10,7 @@ import numpy as np
 from dendsom_avalanche.data import Dataset, Stream
 from dendsom_avalanche.data.inputs import Modality
 from dendsom_avalanche.data.regimes import REGIMES
+from dendsom_avalanche.metrics.continual import Evaluation
 from dendsom_avalanche.registry.parameters import Parameters
 from dendsom_avalanche.registry.problem import SCENARIOS, Context, Problem
 from dendsom_avalanche.registry.tuned import shipped_defaults
@@ -135,6 +136,9 @@ class Method(BaseMethod):
         Whether its predictions are meaningful during a task. If not, it has no anytime accuracy.
     rereads : bool, default=False
         Whether it reads a task's samples again. Rows also say so if that was measured.
+    resumable : bool, default=True
+        Whether all its state is in the strategy or the global generators, so that a checkpoint
+        gives the same result. If not, a stopped run starts afresh.
     sees_colour : bool or callable, default=True
         Whether it uses an image's colours, or a function of the parameters that tells.
     """
@@ -148,6 +152,7 @@ class Method(BaseMethod):
     needs_boundaries: bool = True
     predicts_anytime: bool = True
     rereads: bool = False
+    resumable: bool = True
     sees_colour: bool | Callable[[Any], bool] = True
 
     def within_budget(self, problem: Problem) -> Problem:
@@ -288,6 +293,13 @@ class Metric(Declaration):
 
     compute: Callable[[Any], float | None]
     takes_evaluation: bool = False
+
+    def score(self, evaluation: Evaluation) -> float | None:
+        matrix = evaluation.matrix.copy()  # A metric may change it in place.
+        value = self.compute(
+            replace(evaluation, matrix=matrix) if self.takes_evaluation else matrix
+        )
+        return None if value is None else float(value)
 
 
 def _usage(declaration: BaseMethod | Protocol) -> list[str]:

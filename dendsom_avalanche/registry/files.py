@@ -1,22 +1,23 @@
 """A plugin that is one .py file. Workers are sent its source."""
 
-import ast
 import hashlib
 import sys
-from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.registry.hooks import PROJECT
+from dendsom_avalanche.source import Summary, summarize
 
 
 class PluginFile(NamedTuple):
     path: str
     source: bytes
     module: str
-    """A digest of its source and its local imports, so that an edit changes its runs' keys."""
+    """A digest of its code and its local imports, so that an edit changes its runs' keys."""
+    summary: Summary
+    """Of all that code. Its imports are those from elsewhere."""
 
     @classmethod
     def read(cls, path: str) -> PluginFile:
@@ -25,8 +26,17 @@ class PluginFile(NamedTuple):
             _gather(file, file.parent, sources)
         except OSError as error:
             raise InputError(f"cannot read the plugin {path}: {error.strerror}") from error
-        digest = hashlib.sha256(b"\0".join(sources.values())).hexdigest()
-        return cls(str(file), sources[file], f"plugin_{digest[:16]}")
+        digests, imports, dynamic = zip(*map(summarize, sources.values()), strict=True)
+        digest = hashlib.sha256(" ".join(digests).encode()).hexdigest()
+        local = {
+            "",
+            *(each.relative_to(file.parent).parts[0].removesuffix(".py") for each in sources),
+        }
+        others = tuple(
+            i for each in imports for i in each if i.module.partition(".")[0] not in local
+        )
+        summary = Summary(digest, others, any(dynamic))
+        return cls(str(file), sources[file], f"plugin_{digest[:16]}", summary)
 
     def load(self) -> ModuleType:
         if (folder := str(Path(self.path).absolute().parent)) not in sys.path:
@@ -39,14 +49,9 @@ class PluginFile(NamedTuple):
 
 def _gather(file: Path, folder: Path, sources: dict[Path, bytes]) -> None:
     """Add a file's source, and that of the modules and packages in `folder` that it imports."""
-    sources[file], names = file.read_bytes(), []
-    with suppress(SyntaxError, ValueError):  # Loading it will say so.
-        for node in ast.walk(ast.parse(sources[file])):
-            if isinstance(node, ast.Import):
-                names += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                names.append(node.module)
-    for name in sorted({name.partition(".")[0] for name in names} - {PROJECT}):
+    sources[file] = file.read_bytes()
+    names = [each.module for each in summarize(sources[file]).imports]
+    for name in sorted({name.partition(".")[0] for name in names} - {PROJECT, ""}):
         for neighbour in [*folder.glob(f"{name}.py"), *sorted(folder.glob(f"{name}/**/*.py"))]:
             if neighbour not in sources:
                 _gather(neighbour, folder, sources)

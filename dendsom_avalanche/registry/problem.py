@@ -1,6 +1,7 @@
 """What a method is told about a benchmark and a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 SCENARIOS = ("task", "domain", "class")
 BUDGET_BATCH = 128
@@ -62,9 +63,13 @@ class Context(Problem):
         For code whose results do not depend on it. torch and BLAS are limited to one.
     test_every : int or None
         The training samples between tests during a task, if there are such tests.
+    folder : Path
+        The run's own folder, for any files that the method writes. It may hold those of an earlier
+        attempt at the same run.
     """
 
     seed: int
     device: str
     threads: int
     test_every: int | None = None
+    folder: Path = field(default_factory=Path)

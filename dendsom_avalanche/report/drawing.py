@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d"]
@@ -11,9 +12,10 @@ _LAW_COLOURS = dict(
 )
 
 
-def as_bytes(figure: Figure, file_format: str) -> bytes:
+def as_bytes(figure: Figure, file_format: str, dpi: int = 90) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format=file_format, dpi=90, bbox_inches="tight")
+    with rc_context({"pdf.fonttype": 42}):  # Publishers refuse the default, Type 3.
+        figure.savefig(file, format=file_format, dpi=dpi, bbox_inches="tight")
     return file.getvalue()
 
 

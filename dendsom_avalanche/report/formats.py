@@ -14,7 +14,7 @@ _LATEX = {
     **{mark: f"\\{mark}" for mark in "#$%&_{}"},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
-    **{"±": r"$\pm$", NEAR: r"$\approx$"},
+    **{"±": r"$\pm$", NEAR: r"$\approx$", "†": r"$^\dagger$"},
 }
 _TEXT_COLUMNS = ("Method", "Notes")
 
@@ -43,21 +43,21 @@ def markdown_table(rows: list[list[str]], *text_columns: int) -> str:
 
 def to_latex(tables: list[Table]) -> str:
     """For a document that uses the packages booktabs and graphicx."""
-
-    def text(words: str) -> str:
-        return " ".join(words.split()).translate(str.maketrans(_LATEX))
-
     lines = []
     for table in tables:
         rows = cells(table, PUBLISHED_COLUMNS)
-        header_line, *body_lines = (" & ".join(map(text, row)) + r" \\" for row in rows)
+        header_line, *body_lines = (" & ".join(map(escape_latex, row)) + r" \\" for row in rows)
         alignment = "".join("l" if name in _TEXT_COLUMNS else "r" for name in rows[0])
         caption = ". ".join([table.title, *footnotes(table), legend([table], PUBLISHED_COLUMNS)])
         lines += [r"\begin{table}", r"\resizebox{\linewidth}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header_line, r"\midrule"]
         lines += [*body_lines, r"\bottomrule", r"\end{tabular}}"]
-        lines += [rf"\caption{{{text(caption)}}}", r"\end{table}", ""]
+        lines += [rf"\caption{{{escape_latex(caption)}}}", r"\end{table}", ""]
     return "\n".join(lines)
+
+
+def escape_latex(text: str) -> str:
+    return " ".join(text.split()).translate(str.maketrans(_LATEX))
 
 
 def to_json(tables: list[Table]) -> str:
@@ -65,11 +65,14 @@ def to_json(tables: list[Table]) -> str:
 
 
 def to_csv(tables: list[Table]) -> str:
-    rows, text = list(flat_rows(tables)), io.StringIO()
+    rows = list(flat_rows(tables))
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_escape_formula, columns))
-    writer.writerows([_escape_formula(row.get(name)) for name in columns] for row in rows)
+    return csv_text([columns, *([row.get(name) for name in columns] for row in rows)])
+
+
+def csv_text(rows: list[list[Any]]) -> str:
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerows(map(_escape_formula, row) for row in rows)
     return text.getvalue()
 
 

@@ -30,6 +30,11 @@ def comparable_groups(rows: list[Row]) -> list[tuple[Conditions, list[Row]]]:
     ]
 
 
+def stores_samples(row: Row) -> bool:
+    """A warm-up buffer does not count."""
+    return round(row.means.get("stored_samples") or 0) > (row.means.get("buffered_samples") or 0)
+
+
 def _has_memory_parameter(row: Row) -> bool:
     return type(row.entry.parameters.get("memory")) is int and row.entry.parameters["memory"] > 0
 
@@ -41,7 +46,7 @@ def _conditions(row: Row, memories: list[int]) -> Conditions:
     stored = round(row.means.get("stored_samples") or 0)
     if _has_memory_parameter(row):
         conditions["memory"] = row.entry.parameters["memory"]
-    elif stored > (row.means.get("buffered_samples") or 0):  # A warm-up buffer is no memory.
+    elif stores_samples(row):
         if not any(abs(size - stored) <= _MEMORY_TOLERANCE * size for size in memories):
             memories.append(stored)
         conditions["memory"] = min(memories, key=lambda size: abs(size - stored))

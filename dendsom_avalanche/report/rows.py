@@ -117,7 +117,11 @@ def defaults_mark(entry: Entry) -> str:
 
 
 def format_parameter(parameter: str, value: object) -> str:
-    return f"{parameter}={value:g}" if isinstance(value, float) else f"{parameter}={value}"
+    return f"{parameter}={format_value(value)}"
+
+
+def format_value(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def make_row(records: list[Record], label: str) -> Row:

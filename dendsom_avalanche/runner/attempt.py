@@ -1,5 +1,6 @@
 """Executes runs in this process, and returns their errors as values."""
 
+import time
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -8,17 +9,21 @@ from typing import Any, NamedTuple
 
 from dendsom_avalanche.errors import one_line
 from dendsom_avalanche.experiments.kinds import experiment_kind
+from dendsom_avalanche.experiments.options import RunOptions, Status
 from dendsom_avalanche.experiments.quiet import quiet_avalanche
 from dendsom_avalanche.records import Result, Run
-from dendsom_avalanche.registry import Context, Dataset, Stream, installed
+from dendsom_avalanche.registry import Dataset, installed
 from dendsom_avalanche.runner.machine import describe_machine
-from dendsom_avalanche.runner.problems import make_problem, make_stream, random_seed
+from dendsom_avalanche.runner.outputs import RunFiles
+from dendsom_avalanche.runner.problems import set_up
+
+LOG_SECONDS = 30
+"""Between the lines of progress in a log."""
 
 
 class Success(NamedTuple):
     results: list[Result]
     machine: dict[str, Any]
-    model: bytes | None = None  # The content of the saved model's file.
 
 
 class Failure(NamedTuple):
@@ -31,6 +36,16 @@ class Failure(NamedTuple):
 
 
 Outcome = Success | Failure
+
+
+class Outputs(NamedTuple):
+    """Where runs write, and what."""
+
+    folder: Path
+    save_models: bool = False
+    tensorboard: bool = False
+    debug: bool = False
+    """Whether output and exceptions pass through. There are then no checkpoints."""
 
 
 def split_on_failure(runs: list[Run], attempt: Callable[[list[Run]], Outcome]) -> list[Outcome]:
@@ -50,49 +65,45 @@ def split_on_failure(runs: list[Run], attempt: Callable[[list[Run]], Outcome]) -
 def attempt(
     runs: list[Run],
     dataset: Dataset,
+    outputs: Outputs,
     on_start: Callable[[], None] = lambda: None,
-    model_file: Path | None = None,
+    report: Callable[[Status], None] = lambda _: None,
 ) -> Outcome:
     """Execute runs that share a stream. `on_start` is called once their libraries are imported."""
+    run, files = runs[0], RunFiles(outputs.folder, runs[0])
     try:
         with quiet_avalanche():
-            methods, stream, context = set_up(runs, dataset)
+            methods, stream, context = set_up(runs, dataset, files.folder)
             experiment = experiment_kind(context.protocol).load()
-            metrics = [installed().metrics[name] for name in runs[0].metrics]
-            save = partial(_save, dataset, stream, model_file) if model_file else None
+            metrics = [installed().metrics[name] for name in run.metrics]
+            write_predictions = partial(files.write_predictions, dataset, stream)
+            options = RunOptions(
+                report=report if outputs.debug else _also_to_log(report),
+                tensorboard=outputs.tensorboard,
+                checkpoint_key=None if outputs.debug else run.key,
+                keep_predictions=None if run.entry.candidate else write_predictions,
+                keep_model=partial(files.write_model, dataset, stream)
+                if outputs.save_models
+                else None,
+            )
             on_start()
-            results = experiment(methods, stream, context, metrics, save)
-            model = model_file.read_bytes() if model_file and results[0].savable else None
-            return Success(results, describe_machine(context.device), model)
-    except KeyboardInterrupt:
-        raise
+            with files.opened(log=not outputs.debug):
+                results = experiment(methods, stream, context, metrics, options)
+            return Success(results, describe_machine(context.device))
     except BaseException as error:
+        if outputs.debug or isinstance(error, KeyboardInterrupt):
+            raise
         return Failure.of(error)
 
 
-def set_up(runs: list[Run], dataset: Dataset) -> tuple[list[tuple[Any, Any]], Stream, Context]:
-    """Return each run's method and parameters, and the stream and context that the runs share."""
-    run = runs[0]
-    catalogue = experiment_kind(run.setting.protocol).methods
-    methods = [
-        (catalogue[e.method], catalogue[e.method].parameters.parse(e.parameters, e.method))
-        for e in (each.entry for each in runs)
-    ]
-    stream = make_stream(run.setting, run.seed, dataset)
-    problem = methods[0][0].within_budget(make_problem(run.setting, stream))
-    seed = random_seed(run.setting, run.seed)
-    context = Context(
-        **vars(problem),
-        seed=seed,
-        device=run.device,
-        threads=run.threads,
-        test_every=run.setting.test_every,
-    )
-    return methods, stream, context
+def _also_to_log(report: Callable[[Status], None]) -> Callable[[Status], None]:
+    last = time.monotonic()
 
+    def both(status: Status) -> None:
+        nonlocal last
+        report(status)
+        if time.monotonic() > last + LOG_SECONDS:
+            print(f"{time.strftime('%H:%M:%S')} {status}")
+            last = time.monotonic()
 
-def _save(dataset: Dataset, stream: Stream, file: Path, learner: Any) -> None:
-    if dataset.preprocessing:  # Only datasets that were read from the user's files have one.
-        classes = dataset.classes if stream.keeps_classes else None
-        learner.adopt_dataset(classes, dataset.preprocessing)
-    learner.save(file)
+    return both

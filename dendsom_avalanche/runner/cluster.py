@@ -3,9 +3,12 @@
 import multiprocessing
 import secrets
 import threading
+import time
 import warnings
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from dendsom_avalanche.errors import InputError, one_line
@@ -13,8 +16,11 @@ from dendsom_avalanche.experiments.kinds import ExperimentKind
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import Dataset
 from dendsom_avalanche.runner.attempt import Failure, Outcome
+from dendsom_avalanche.runner.store import Store
 from dendsom_avalanche.runner.worker import WorkerConfig
 from dendsom_avalanche.runner.workers import Workers
+
+_POLL_SECONDS = 5
 
 # Inside a Dask worker: the child processes of each client. Runs cannot execute in Dask's own
 # threads, because they seed global generators and may crash.
@@ -28,6 +34,8 @@ class Cluster:
     def __init__(self, address: str, kind: ExperimentKind) -> None:
         self._address, self._kind, self._id = address, kind, secrets.token_hex(8)
         self._datasets: dict[str, Any] = {}
+        self._statuses: list[str] = []
+        self._next_poll = time.monotonic() + _POLL_SECONDS
 
     @cached_property
     def _client(self) -> Any:
@@ -47,6 +55,7 @@ class Cluster:
             # Unlike scattered data, a task's result is recomputed if its worker dies.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 self._datasets[key] = self._client.submit(_identity, dataset, pure=False)
+        self._store = Store(config.outputs.folder)
         arguments = self._id, self._kind, runs, self._datasets[key], config
         return self._client.submit(_run, *arguments, pure=False)
 
@@ -54,11 +63,22 @@ class Cluster:
         from distributed import KilledWorker
 
         try:
-            return future.result()
+            outcomes, files = future.result()
         except KilledWorker:
             return [Failure("several Dask workers died while running it")] * len(runs)
         except Exception as error:
             raise InputError(f"the cluster failed: {one_line(error)}") from error
+        for name, content in files.items():
+            self._store.write(name, content)
+        return outcomes
+
+    def statuses(self) -> list[str]:
+        if time.monotonic() > self._next_poll:
+            with suppress(OSError):
+                found = self._client.run(_statuses, self._id, on_error="ignore")
+                self._statuses = [line for lines in found.values() for line in lines]
+            self._next_poll = time.monotonic() + _POLL_SECONDS
+        return self._statuses
 
     def close(self) -> None:
         if "_client" not in vars(self):
@@ -74,7 +94,10 @@ def _identity(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _run(client: str, kind: ExperimentKind, *task: Any) -> list[Outcome]:
+def _run(
+    client: str, kind: ExperimentKind, runs: list[Run], dataset: Dataset, config: WorkerConfig
+) -> tuple[list[Outcome], dict[str, bytes]]:
+    """Also return the files that the runs wrote, since no file system need be shared."""
     from distributed import get_worker
 
     with _lock:
@@ -83,7 +106,15 @@ def _run(client: str, kind: ExperimentKind, *task: Any) -> list[Outcome]:
             # Ours exit with their parent.
             multiprocessing.current_process().daemon = False
             _workers[client] = Workers(kind, get_worker().local_directory)
-    return _workers[client].run(*task)
+    with TemporaryDirectory(dir=get_worker().local_directory) as name:
+        outputs = config.outputs._replace(folder=(out := Path(name)))
+        outcomes = _workers[client].run(runs, dataset, config._replace(outputs=outputs))
+        files = (path for path in out.rglob("*") if path.is_file())
+        return outcomes, {path.relative_to(out).as_posix(): path.read_bytes() for path in files}
+
+
+def _statuses(client: str) -> list[str]:
+    return workers.statuses() if (workers := _workers.get(client)) else []
 
 
 def _close_workers(client: str) -> None:

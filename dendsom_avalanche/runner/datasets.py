@@ -1,6 +1,7 @@
 """The datasets that a suite names: installed ones, and the user's files."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from dendsom_avalanche.data.inputs import Inputs
@@ -12,7 +13,11 @@ from dendsom_avalanche.registry import Dataset, installed
 class Datasets:
     """Reads each dataset once. An installed dataset takes precedence over a path of its name."""
 
-    def __init__(self, data_dir: Path | str | None = None) -> None:
+    def __init__(
+        self, data_dir: Path | str | None = None, given: Mapping[str, Dataset] | None = None
+    ) -> None:
+        """`given` holds datasets that were passed from Python, by name."""
+        self._given = given or {}
         default = os.environ.get("DENDSOM_DATA") or "~/.cache/dendsom"
         self._data_dir = Path(data_dir or default).expanduser()
         self._cache: dict[tuple[str, ReadOptions], Dataset] = {}
@@ -29,7 +34,12 @@ class Datasets:
         validation.inputs = dataset.inputs
         return validation
 
+    def public_name(self, name: str) -> str:
+        return name if name in self._given else public_name(name)
+
     def _read(self, name: str, options: ReadOptions) -> Dataset:
+        if dataset := self._given.get(name):
+            return _for_encoder(name, dataset) if options.for_encoder else dataset
         if path := path_of(name):
             return read_dataset(path, options)
         with installed().datasets.wrap_errors(name):

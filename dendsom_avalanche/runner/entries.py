@@ -1,6 +1,8 @@
 """Resolves a suite's methods and parameters into the entries of records."""
 
+import math
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 from dendsom_avalanche.errors import InputError, Unsuitable, unknown
@@ -17,6 +19,8 @@ from dendsom_avalanche.registry import (
 )
 from dendsom_avalanche.registry.loading import Catalogue
 from dendsom_avalanche.runner.suite import EVERY_METHOD, MethodChoice, Suite, is_plugin_file
+
+_MAX_SWEEP = 10_000
 
 
 def resolve_choices(
@@ -43,13 +47,21 @@ def resolve_choices(
             }
             known |= aliases.keys()
             fixed = {name: overrides[s] for s, name in aliases.items() if s in overrides}
-            grid = {name: values for name, values in choice.grid.items() if name not in fixed}
+            swept = {name: suite.sweep[s] for s, name in aliases.items() if s in suite.sweep}
+            swept = {name: values for name, values in swept.items() if name not in fixed}
+            grid = {
+                name: values for name, values in choice.grid.items() if name not in fixed | swept
+            }
             own = grid.keys() | choice.defaults
             shared = {k: v for k, v in _training_of(method, suite).items() if k not in own}
             parameters = shared | choice.parameters | fixed
-            changes = {"name": method.name, "parameters": parameters, "grid": grid}
-            choices.append(choice.model_copy(update=changes))
-    for alias in overrides:
+            if math.prod(map(len, swept.values())) > _MAX_SWEEP:
+                raise InputError(f"a sweep may give a method at most {_MAX_SWEEP:,} settings")
+            for values in product(*swept.values()):
+                chosen = parameters | dict(zip(swept, values, strict=True))
+                changes = {"name": method.name, "parameters": chosen, "grid": grid}
+                choices.append(choice.model_copy(update=changes))
+    for alias in [*overrides, *suite.sweep]:
         if alias not in known:
             raise unknown("parameter", alias, [k for k in known if ("." in k) == ("." in alias)])
     return choices

@@ -85,8 +85,7 @@ class Features:
         model = _digest([*map(_file_digest, encoder.files)], encoder.version, self._precision)
         if folder:
             return _Identity(choice, model, _digest(model, [*map(version, pretrained.LIBRARIES)]))
-        package = encoders.module_of(name).partition(".")[0]
-        return _Identity(choice, model, _digest(model, name, Versions()[package]))
+        return _Identity(choice, model, _digest(model, name, Versions()[encoders.module_of(name)]))
 
 
 def _public_name(choice: EncoderChoice) -> str:

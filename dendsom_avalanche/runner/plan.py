@@ -12,7 +12,7 @@ from dendsom_avalanche.experiments.quiet import quiet_avalanche
 from dendsom_avalanche.kernels.devices import choose_device
 from dendsom_avalanche.records import Entry, Run, Search, Setting
 from dendsom_avalanche.registry import Dataset, Protocol, installed
-from dendsom_avalanche.runner.datasets import Datasets, public_name
+from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.entries import (
     check_suitable,
     make_entry,
@@ -81,12 +81,13 @@ def make_plan(
     max_candidates = suite.tuning_settings if searching else None
     if searching:  # Selection uses only the first metric, which needs only the last evaluation.
         metrics = metrics[:1]
-    names = {name: public_name(name) for name in suite.datasets}
+    names = {name: datasets.public_name(name) for name in suite.datasets}
     _check_count(
         len(names) * len(scenarios) * sum(_size(c, max_candidates) for c in choices) * len(seeds)
     )
 
     plan = Plan(remarks=remarks)
+    metric_keys = plan.versions.of_metrics(set(metrics) - {*kind.metrics, *_ANYTIME_METRICS})
     for name, dataset, setting in _settings(suite, protocol, names, scenarios, datasets, encode):
         if setting.scenario == scenarios[0]:
             plan.datasets[setting.fingerprint] = dataset
@@ -120,12 +121,13 @@ def make_plan(
                 plan.searches[search_key] = GridSearch(setting, choice, len(seeds), candidates)
             used = device if device in method.devices else "cpu"
             for _, entry in candidates:
-                key = plan.versions.row_key(setting, entry, metrics, used, dataset.features_key)
+                key = plan.versions.row_key(setting, entry, used, dataset.features_key)
                 rows[key] = entry, used
         shared: dict[str, Any] = {
             "planned_seeds": len(seeds),
             "seed_list": seeds if isinstance(seeds, list) else [],
             "metrics": metrics,
+            "metric_keys": metric_keys,
             "threads": threads,
             "remarks": dataset.remarks,
         }

@@ -1,12 +1,16 @@
 """Builds a seed's stream from a setting and its dataset, for the planner and for workers."""
 
 from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from dendsom_avalanche.records import Setting
-from dendsom_avalanche.registry import Dataset, Problem, Registry, Stream, installed
-from dendsom_avalanche.runner.suite import MAX_SEEDS
+from dendsom_avalanche.experiments.kinds import experiment_kind
+from dendsom_avalanche.records import Run, Setting
+from dendsom_avalanche.registry import Context, Dataset, Problem, Registry, Stream, installed
+
+MAX_SEEDS = 1_000_000
 
 
 def random_seed(setting: Setting, seed: int) -> int:
@@ -44,3 +48,26 @@ def make_problem(setting: Setting, stream: Stream) -> Problem:
         epochs=setting.epochs,
         in_unit_range=stream.in_unit_range,
     )
+
+
+def set_up(
+    runs: list[Run], dataset: Dataset, folder: Path
+) -> tuple[list[tuple[Any, Any]], Stream, Context]:
+    """Return each run's method and parameters, and the stream and context that the runs share."""
+    run = runs[0]
+    catalogue = experiment_kind(run.setting.protocol).methods
+    methods = [
+        (catalogue[e.method], catalogue[e.method].parameters.parse(e.parameters, e.method))
+        for e in (each.entry for each in runs)
+    ]
+    stream = make_stream(run.setting, run.seed, dataset)
+    problem = methods[0][0].within_budget(make_problem(run.setting, stream))
+    context = Context(
+        **vars(problem),
+        seed=random_seed(run.setting, run.seed),
+        device=run.device,
+        threads=run.threads,
+        test_every=run.setting.test_every,
+        folder=folder,
+    )
+    return methods, stream, context

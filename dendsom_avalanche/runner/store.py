@@ -1,5 +1,6 @@
 """Records on disk. Each invocation appends to files of its own, so folders merge by copying."""
 
+import fnmatch
 import gc
 import json
 import logging
@@ -14,7 +15,7 @@ from typing import Any
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.files import atomic_write, check_format
-from dendsom_avalanche.records import Record, Run, canonical, latest_records
+from dendsom_avalanche.records import Record, canonical
 from dendsom_avalanche.runner.machine import describe_machine
 
 FORMAT = 2
@@ -39,17 +40,6 @@ class Store:
                 self._others[path] = size, _read_file(path)
         found = (record for _, records in self._others.values() for record in records)
         return [*found, *self._added]
-
-    def not_done(self, runs: Iterable[Run], with_models: bool = False) -> list[Run]:
-        def is_done(record: Record) -> bool:
-            if with_models and record.result and record.result.savable:
-                return (self.out / model_name(record.run)).exists()
-            return record.result is not None
-
-        done = {
-            record.run.key for record in latest_records(self.records()).values() if is_done(record)
-        }
-        return [run for run in runs if run.key not in done]
 
     def check_writable(self) -> None:
         with self._writing("records") as folder, TemporaryFile(dir=folder):
@@ -84,10 +74,17 @@ class Store:
             ) from error
 
 
-def model_name(run: Run) -> str:
-    """The path of a run's saved model, relative to the output folder."""
-    words = f"{run.setting.dataset[:40]} {run.setting.scenario} {run.entry.method[:40]} {run.key}"
-    return f"models/{'-'.join(re.findall('[A-Za-z0-9]+', words))}.npz"
+class UnrecordedStore(Store):
+    """For `--debug`, whose times include the breakpoints. It keeps its records in memory."""
+
+    def records(self) -> list[Record]:
+        return self._added
+
+    def append(self, record: Record) -> None:
+        self._added.append(record)
+
+    def check_writable(self) -> None:
+        """Do nothing: no records are written."""
 
 
 def read_records(sources: Iterable[Path]) -> Iterator[Record]:
@@ -100,7 +97,12 @@ def read_records(sources: Iterable[Path]) -> Iterator[Record]:
 
 
 def _files_below(folder: Path) -> list[Path]:
-    return sorted(folder.rglob("[!.]*.jsonl"))
+    files = []
+    for parent, folders, names in folder.walk():
+        if "records" in folders and "runs" in folders:  # It holds the methods' own files.
+            folders.remove("runs")
+        files += [parent / name for name in fnmatch.filter(names, "[!.]*.jsonl")]
+    return sorted(files)
 
 
 def _read_file(path: Path, is_named: bool = False) -> list[Record]:

@@ -17,12 +17,12 @@ from dendsom_avalanche.files import decode
 from dendsom_avalanche.registry import Parameters, PluginFile, installed
 from dendsom_avalanche.registry.training import RehearsalParameters
 from dendsom_avalanche.runner.grid import Axis, latin_hypercube
+from dendsom_avalanche.runner.problems import MAX_SEEDS
 
 BUDGETS = {"one-pass": None, "papers": 2000}
 EVERY_METHOD = "all"
 MAX_STEPS = 1_000_000
 MAX_EPOCHS = 10_000
-MAX_SEEDS = 1_000_000
 SHIPPED = Path(__file__).parents[1] / "suites"
 _ADDITIVE_KEYS = "plugins", "metrics", "ignore_columns"
 
@@ -104,6 +104,8 @@ class Suite(Parameters):
     budget: Budget = Budget()
     training: dict[str, Any] = Field(default_factory=dict)
     """Parameters for every gradient method, unless its own say otherwise."""
+    sweep: dict[str, Axis] = Field(default_factory=dict)
+    """Values of "parameter" or "method.parameter" that each get a row, and with `tune` a search."""
     test_every: int | None = Field(default=None, ge=1)
     """Also test during each task, after every so many training samples."""
     preset: str | None = None
@@ -252,6 +254,8 @@ def load_suite(
     values = dict(suite) | _given(flags)
     if isinstance(values["training"], Mapping):
         values["training"] = {**suite.training, **values["training"]}
+    if isinstance(values["sweep"], Mapping):
+        values["sweep"] = {**suite.sweep, **values["sweep"]}
     for name in _ADDITIVE_KEYS:
         values[name] = list(dict.fromkeys(getattr(suite, name) + _as_list(values[name])))
     # The file's protocol options do not apply if a flag chooses another protocol.

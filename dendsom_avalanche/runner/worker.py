@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import logging
 import multiprocessing
 import os
 import signal
@@ -18,10 +19,12 @@ from tqdm import tqdm
 
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.experiments.kinds import ExperimentKind
+from dendsom_avalanche.experiments.options import Status
 from dendsom_avalanche.experiments.quiet import quiet_avalanche
+from dendsom_avalanche.files import atomic_write
 from dendsom_avalanche.records import Run
 from dendsom_avalanche.registry import Dataset, PluginFile, installed, plugin_files
-from dendsom_avalanche.runner.attempt import Failure, Outcome, attempt
+from dendsom_avalanche.runner.attempt import Failure, Outcome, Outputs, attempt
 from dendsom_avalanche.runner.keys import Versions
 
 ENVIRONMENT = {
@@ -44,13 +47,19 @@ class WorkerConfig(NamedTuple):
     plugin_files: tuple[PluginFile, ...]
     versions: dict[str, str]
     timeout: float | None
-    save_models: bool
+    outputs: Outputs
     uses_gpu: bool
 
 
 def initialize(parent: int, kind: ExperimentKind | None) -> None:
     """Ignore Ctrl-C, exit with the parent on Linux, and import the experiment's libraries."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.breakpointhook is sys.__breakpointhook__ and not os.environ.get("PYTHONBREAKPOINT"):
+        sys.breakpointhook = _refuse_breakpoint
+    # Our notices, such as that kernels are being compiled, are for the terminal and no run's log.
+    logging.getLogger("dendsom_avalanche").addHandler(
+        logging.StreamHandler(os.fdopen(os.dup(2), "w"))
+    )
     tqdm.set_lock(threading.RLock())  # The default is a semaphore, which SIGKILL would leak.
     # loky makes its own start method the default, and a `DataLoader` cannot start workers with it.
     # Forked workers need no pickling, which a class from a plugin file would fail.
@@ -84,13 +93,30 @@ def work(runs: list[Run], dataset_file: Path, config: WorkerConfig, crash_log: P
             if config.timeout:  # faulthandler also stops code that never releases the GIL.
                 faulthandler.dump_traceback_later(config.timeout * len(runs), exit=True, file=log)
 
+        def report(status: Status) -> None:
+            with suppress(OSError), atomic_write(status_file(crash_log)) as file:
+                file.write(describe(runs[0], status).encode())
+
         faulthandler.enable(log)
         try:
-            model_file = crash_log.with_suffix(".npz") if config.save_models else None
-            return attempt(runs, _load_dataset(dataset_file), start_timer, model_file)
+            return attempt(runs, _load_dataset(dataset_file), config.outputs, start_timer, report)
         finally:
+            status_file(crash_log).unlink(missing_ok=True)
             faulthandler.cancel_dump_traceback_later()
             faulthandler.enable()
+
+
+def status_file(crash_log: Path) -> Path:
+    """It holds one line on how far the worker's run has come."""
+    return crash_log.with_suffix(".status")
+
+
+def describe(run: Run, status: Status) -> str:
+    return f"{run.entry.method}, {run.setting.scenario}, seed {run.seed}: {status}"
+
+
+def _refuse_breakpoint(*_: object, **__: object) -> None:
+    raise InputError("it reached a breakpoint(); add --debug to stop there")
 
 
 @lru_cache(maxsize=1)  # A plan's runs are ordered by dataset.
@@ -102,7 +128,9 @@ def _version_mismatch(runs: list[Run], planned: dict[str, str]) -> str | None:
     """Describe a plugin or library of this worker that differs from the planned one, if any."""
     for run in runs:
         try:
-            own = _own_versions.used_by(run.setting, run.entry, run.metrics)
+            own = _own_versions.used_by(run.setting, run.entry)
+            modules = map(installed().metrics.module_of, run.metric_keys)
+            own |= {module: _own_versions[module] for module in modules}
         except InputError as error:
             return "; ".join([f"on the worker: {error}", *installed().failures])
         for name, version in own.items():

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -45,6 +45,14 @@ class Workers:
             dataset_file = self._dump(dataset)
         return split_on_failure(runs, partial(self._attempt, rank, dataset_file, config))
 
+    def statuses(self) -> list[str]:
+        """A line for each run that is under way and reports its progress."""
+        lines = []
+        for file in sorted(self._folder.glob("*.status")):
+            with suppress(FileNotFoundError):
+                lines.append(file.read_text("utf-8"))
+        return lines
+
     def close(self) -> None:
         with self._lock, self._cleanup:
             self._closed = True
@@ -82,6 +90,7 @@ class Workers:
         except BrokenProcessPool as error:
             stack = crash_log.read_text(errors="replace") if crash_log.exists() else ""
             crash_log.unlink(missing_ok=True)
+            worker.status_file(crash_log).unlink(missing_ok=True)
             return Failure(_crash_message(exit_status(error), stack, config.timeout), stack)
         if isinstance(outcome, Failure) and runs[0].device == "cuda":
             # Some CUDA errors are sticky: every later call in that process would fail.

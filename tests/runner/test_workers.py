@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from threading import Barrier
 
 import psutil
@@ -13,16 +14,16 @@ import pytest
 import torch
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from dendsom_avalanche.api import running
+from dendsom_avalanche.api import sweep
 from dendsom_avalanche.experiments import kinds
 from dendsom_avalanche.experiments.isolation import _deterministic_gpu
 from dendsom_avalanche.runner import execute, gpus, worker, workers
-from dendsom_avalanche.runner.attempt import Failure
+from dendsom_avalanche.runner.attempt import Failure, Outputs
 from dendsom_avalanche.runner.loky_internals import exit_status
 from tests.command import wait_until
 from tests.factories import record
 
-CONFIG = worker.WorkerConfig((), {}, timeout=None, save_models=False, uses_gpu=True)
+CONFIG = worker.WorkerConfig((), {}, timeout=None, outputs=Outputs(Path()), uses_gpu=True)
 LIGHT = kinds.CLUSTERING._replace(entry_point="builtins:print")
 RUN = "run --method k-means --scenario regular --device cpu"
 
@@ -36,14 +37,14 @@ def test_workers_import_during_planning_and_are_killed_if_there_is_nothing_to_ru
         return make_plan(*arguments)
 
     dendsom(RUN)
-    pid_file, started, make_plan = dendsom.folder / "pid", [], running.make_plan
+    pid_file, started, make_plan = dendsom.folder / "pid", [], sweep.make_plan
     (dendsom.folder / "slow.py").write_text(
         "import os, pathlib, time\npathlib.Path('pid').write_text(str(os.getpid()))\n"
         "time.sleep(300)"
     )
     request.getfixturevalue("real_workers")
     monkeypatch.setattr(kinds, "CLUSTERING", LIGHT._replace(entry_point="slow:run"))
-    monkeypatch.setattr(running, "make_plan", plan_once_a_worker_imports)
+    monkeypatch.setattr(sweep, "make_plan", plan_once_a_worker_imports)
     start = time.monotonic()
     dendsom(f"{RUN} {flags}", status)
     assert time.monotonic() - start < 200

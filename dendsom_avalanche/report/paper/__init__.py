@@ -1,0 +1,1 @@
+"""Tables and plots for a paper: chosen methods, side by side over chosen settings."""
