@@ -91,7 +91,8 @@ class MethodChecker:
         if not self.method.resumable:
             return None
         again, _ = self._train(self.stream, lambda _: self.stream.test, through_checkpoints=True)
-        if changed := np.not_equal(again, self._outputs).any(axis=2).sum():
+        changed = np.not_equal(again, self._outputs).any(axis=2).sum()
+        if changed and not self.is_repeatable():  # Otherwise that check names the cause.
             return (
                 f"{changed} outputs changed when it was pickled after each task; keep all its "
                 "state in the strategy, or declare resumable=False"

@@ -64,7 +64,7 @@ def test_a_worker_with_other_code_or_none_gives_no_result(dendsom, cluster, faul
     command = f"run --method faulty --scenario regular --scheduler {cluster.address}"
     dendsom.install("mine", source)
     assert "on the worker: unknown clusterer 'faulty'" in dendsom(command, status=1).stderr
-    cluster.install("mine", source + "# An edit.")
+    cluster.install("mine", source + "EDITED = 1")
     try:
         assert "the worker has mine " in dendsom(command, status=1).stderr
     finally:

@@ -64,7 +64,7 @@ def test_planning_a_gradient_free_method_does_not_import_torch(dendsom_process):
     [
         ("run --method ewcc", "unknown method 'ewcc'; did you mean 'ewc'?"),
         ("run --set dendsom.patch_size=12", "patch_size 12x12 is larger than the 8x8 image"),
-        ("run --set smoothing=0 --set smoothing=1", "use a grid in a suite file: grid.smoothing"),
+        ("run --set smoothing=0 --set smoothing=1", "use --sweep smoothing=A,B"),
         ("run --set smoothing", "--set takes NAME=VALUE"),
         ("run --device cuda", "cannot use the device 'cuda': CuPy"),
         ("run absent.toml", "cannot read the suite absent.toml"),

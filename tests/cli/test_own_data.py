@@ -28,7 +28,8 @@ def test_each_format_runs_and_no_class_is_dropped(dendsom, digits):
     assert {row["dataset"] for row in rows} == {"Digits/", *paths[1:]}
     assert [float(row["accuracy"]) > 60 for row in rows] == [True] * 7
     assert len({row["fingerprint"] for row in rows if row["dataset"] in paths[2:]}) == 1
-    assert all(str(folder) not in file.read_text() for file in folder.glob("results/*/*"))
+    files = [path for path in folder.glob("results/**/*") if path.is_file()]
+    assert all(bytes(folder) not in file.read_bytes() for file in files)
 
 
 def test_two_classes_make_two_tasks_and_only_class_il(dendsom):

@@ -77,7 +77,7 @@ def test_the_examples_of_the_guide(dendsom, capsys):
 
 def test_check_passes_an_avalanche_strategy_and_names_a_fault(dendsom):
     (dendsom.folder / "sgd.py").write_text(GUIDE[3])
-    assert dendsom("check sgd.py").stdout.count("ok  ") == 21
+    assert dendsom("check sgd.py").stdout.count("ok  ") == 24
     done = dendsom("check sgd.py --set learning_rate=1e30", status=1)
     assert "FAILED  sgd runs (class): FloatingPointError: the model diverged" in done.stdout
     assert "Traceback" in done.stderr

@@ -33,7 +33,7 @@ def test_a_plugin_adds_its_declarations(registry_with):
 
 
 def test_without_entry_points_there_are_no_built_ins():
-    assert list(map(len, Registry([]).catalogues.values())) == [0] * 6
+    assert list(map(len, Registry([]).catalogues.values())) == [0] * 7
 
 
 @pytest.mark.parametrize(

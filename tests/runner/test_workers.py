@@ -43,7 +43,7 @@ def test_workers_import_during_planning_and_are_killed_if_there_is_nothing_to_ru
         "time.sleep(300)"
     )
     request.getfixturevalue("real_workers")
-    monkeypatch.setattr(kinds, "CLUSTERING", LIGHT._replace(entry_point="slow:run"))
+    monkeypatch.setattr(execute, "experiment_kind", lambda _: LIGHT._replace(entry_point="slow:a"))
     monkeypatch.setattr(sweep, "make_plan", plan_once_a_worker_imports)
     start = time.monotonic()
     dendsom(f"{RUN} {flags}", status)
