@@ -1,4 +1,4 @@
-"""docs/results.md states what the committed records of online CIFAR hold."""
+"""The manual states what the committed records hold."""
 
 from pathlib import Path
 from statistics import fmean, stdev
@@ -39,3 +39,16 @@ def test_each_row_has_the_parameters_of_a_suite():
             and values.keys() >= set(row.entry.changed)
             for data, name, values in settings
         )
+
+
+def test_the_table_of_frozen_features_is_that_of_its_records():
+    page, scores = (ROOT / "docs/features.md").read_text(), {}
+    for record in read_records([ROOT / "benchmarks/features/records"]):
+        if record.run.entry.search:
+            row = scores.setdefault(record.run.setting.dataset, {})
+            row[record.run.entry.method] = f"{record.result.primary_score:.1f}"
+    assert len(scores) == 5
+    for dataset, row in scores.items():
+        figures = " | ".join(map(row.get, ("ncm", "slda", "ranpac", "klda", "fecam")))
+        [line] = [line for line in page.splitlines() if line.endswith(f"-IL | {figures} |")]
+        assert line[2:].lower().replace("-", "").startswith(dataset.removesuffix("/"))

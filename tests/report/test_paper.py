@@ -79,6 +79,12 @@ def test_settings_are_never_mixed_in_a_cell(add, tmp_path):
     assert row == "| m | 20.0 | 30.0 | 10.0 |"
 
 
+def test_an_encoder_is_named_even_if_the_dataset_implies_it(add, tmp_path):
+    add("m", [10], {"dataset": "a"})
+    add("m", [20], {"dataset": "b", "features": "vit"})
+    assert paper_table(tmp_path, format="md").startswith("| Method | a, no encoder | b, vit |")
+
+
 def test_unranked_failed_and_replaced_rows_are_never_the_best(add, tmp_path):
     search = Search(grid={"rate": [1, 2]}, seeds=1, fingerprint="v", score=0)
     for rate, accuracy in (1, 80), (2, 40):

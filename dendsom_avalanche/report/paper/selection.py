@@ -13,6 +13,8 @@ from dendsom_avalanche.report.rows import Row, format_value, shared_training, sh
 from dendsom_avalanche.report.tables import SCENARIO_TITLES, make_tables
 
 _CONDITIONS = "network", "memory"  # The parameters by which the leaderboard has separate tables.
+# If these differ, headings say so even where another column implies them.
+_ALWAYS_SHOWN = "dataset", "features", "scenario", "budget", "scored_on"
 
 
 @dataclass(eq=False)
@@ -85,7 +87,8 @@ def arrange(items: list[Item], names: Sequence[str] = (), along: str | None = No
     last = [_known(items, along)] if along else []
     automatic = dict.fromkeys([*(name for item in items for name in item.benchmark), *_CONDITIONS])
     for name in automatic:
-        if name not in chosen + last and _varies(items, name, within=chosen + last):
+        within = [] if name in _ALWAYS_SHOWN else chosen + last
+        if name not in chosen + last and _varies(items, name, within):
             chosen.append(name)
     chosen = chosen + last or ["dataset"]
     keys = {
