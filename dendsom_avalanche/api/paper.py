@@ -178,7 +178,10 @@ def plot_confusion(
 
     runs, label, item = _only_row(folders, methods, where)
     counts, classes = runs.confusion(item)
-    [name] = display_labels([label], rename or {})
+    method = item.row.entry.method  # The names may be those of a whole table.
+    [name] = display_labels(
+        [label], {k: v for k, v in (rename or {}).items() if k in (label, method)}
+    )
     return draw_confusion(counts, classes, f"{name}: {describe_setting([item], [])}")
 
 

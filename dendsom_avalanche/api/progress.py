@@ -20,7 +20,7 @@ class ProgressDisplay:
 
     def __init__(self) -> None:
         self._lines: list[str] = []
-        self._is_live = False
+        self._is_live = self._has_begun = False
 
     @contextmanager
     def showing(self, title: str, total: int, live: bool = True) -> Iterator[None]:
@@ -40,13 +40,15 @@ class ProgressDisplay:
     def show(self, lines: list[str]) -> None:
         more = [f"and {len(lines) - _MAX_LINES:,} more"] if len(lines) > _MAX_LINES else []
         self._lines = [f"  {line}" for line in lines[:_MAX_LINES] + more]
+        self._has_begun = self._has_begun or bool(lines or self._bar.tasks[0].completed)
         if not self._is_live and time.monotonic() > self._next_line:
             task, self._next_line = self._bar.tasks[0], _later()
             summary = f"{task.description}: {task.completed:,.0f} of {task.total:,.0f} done."
             messages.print(summary, *self._lines, sep="\n")
 
     def _render(self) -> Group:
-        lines = (Text(line, no_wrap=True, overflow="ellipsis") for line in self._lines)
+        shown = self._lines if self._has_begun else ["  loading libraries"]
+        lines = (Text(line, no_wrap=True, overflow="ellipsis") for line in shown)
         return Group(self._bar, *lines)
 
 

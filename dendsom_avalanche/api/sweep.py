@@ -18,7 +18,7 @@ from dendsom_avalanche.runner.datasets import Datasets
 from dendsom_avalanche.runner.execute import Pool, Resources, execute, open_pool
 from dendsom_avalanche.runner.outputs import RunFiles
 from dendsom_avalanche.runner.plan import Plan, make_plan
-from dendsom_avalanche.runner.rescoring import can_rescore, missing_metrics, rescored
+from dendsom_avalanche.runner.rescoring import can_rescore, rescore
 from dendsom_avalanche.runner.store import Store, UnrecordedStore
 from dendsom_avalanche.runner.suite import Suite
 from dendsom_avalanche.runner.tuning import BestParams, select_best
@@ -106,18 +106,12 @@ class Sweep:
         return pending
 
     def _rescore(self, plan: Plan) -> None:
-        """A row's other seeds are scored too, so that its mean never mixes two definitions."""
         if not plan.runs or not (wanted := plan.runs[0].metric_keys):
             return
-        rows, out = {run.row_key for run in plan.runs}, self._store.out
-        records = [
-            record
-            for record in self._finished().values()
-            if record.run.row_key in rows and missing_metrics(record, wanted)
-            if can_rescore(record, wanted, out)
-        ]
+        rows = {run.row_key for run in plan.runs}
+        records = rescore(list(self._finished().values()), rows, wanted, self._store.out)
         for record in records:
-            self._store.append(rescored(record, wanted, out))
+            self._store.append(record)
         if records:
             messages.print(f"Scored {len(records):,} finished runs again, without training.")
 
@@ -147,7 +141,7 @@ class Sweep:
     def _report_files(self, plan: Plan) -> None:
         if logs := self._logs:
             more = f", and {len(logs) - 1:,} more logs like it" if logs[1:] else ""
-            messages.print(f"What the runs printed is in {logs[0]}{more}")
+            messages.print(f"Prints and notices are in {logs[0]}{more}")
         if self._resources.log:
             messages.print(f"To see the curves: tensorboard --logdir {self._store.out / 'runs'}")
         if self._outputs(plan).save_models:

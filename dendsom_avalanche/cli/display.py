@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from dendsom_avalanche.runner.suite import Suite
 
 _MAX_ROWS = 40
-_FOLDED_WIDTH = 24
+_FOLDED_WIDTH, _NARROWEST = 24, 12  # Of the column of methods.
+_COSTS = "train_seconds", "state_bytes", "stored_samples"
 
 results = Console(markup=False, emoji=False, highlight=False)
 
@@ -41,13 +42,18 @@ def _cells_that_fit(table: tables.Table) -> list[list[str]]:
     """Return the most columns that fit the console. Only a long name of a method is folded."""
     from dendsom_avalanche.report.cells import ESSENTIALS, cells
 
-    for measures, notes in (None, True), (None, False), ((*ESSENTIALS, "gap"), False):
+    choices = (None, True), (None, False), ((*ESSENTIALS, "gap"), False), (ESSENTIALS, False)
+    for measures, notes in choices:
         rows = cells(table, measures, notes=notes)
         widths = {column[0]: max(map(len, column)) + 2 for column in zip(*rows, strict=True)}
         widths["Method"] = min(widths["Method"], _FOLDED_WIDTH)
         if sum(widths.values()) <= results.width:
             return rows
-    return cells(table, ESSENTIALS, notes=False)
+    rows = cells(table, ESSENTIALS, notes=False)
+    others = sum(max(map(len, c)) + 2 for c in zip(*rows, strict=True) if c[0] != "Method")
+    if results.width - others >= _NARROWEST:
+        return rows
+    return cells(table, [name for name in ESSENTIALS if name not in _COSTS], notes=False)
 
 
 def show_registry(registry: Registry) -> None:

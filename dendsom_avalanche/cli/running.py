@@ -54,6 +54,10 @@ def run_and_show(
             raise
     for table in tables:
         show_table(table)
+    if any(row.seeds > 1 for table in tables for row in table.rows):
+        messages.print(
+            "± is a 95% interval over seeds, and ≈ a row that no test tells from the first."
+        )
     if sweep.failures:
         messages.print(f"Failed runs: {sweep.failures:,}. The same command tries them again.")
     return not sweep.failures

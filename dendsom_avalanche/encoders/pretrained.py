@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
+from textwrap import shorten
 from typing import Any
 
 from tqdm import tqdm
@@ -52,7 +53,7 @@ def locate(name: str) -> Path:
     except Exception as error:
         raise InputError(
             f"cannot get the model {name} from the Hugging Face Hub; check its whole name, as in "
-            f"timm/resnet18.a1_in1k, and the network, or give its folder ({one_line(error):.160})"
+            f"timm/resnet18.a1_in1k, and the network, or give its folder ({shorten(one_line(error), 160)})"
         ) from error
 
 

@@ -222,7 +222,7 @@ class Encoder(Declaration):
         Its weights, and other files that decide its features. Their content is part of a table's
         identity, and of the cache's.
     version : int, default=1
-        Raise it whenever the features change, so that old and new never share a table.
+        Raise it if the features change for another reason than its code or its `files`.
     """
 
     build: Callable[[str], Callable[[list[Any]], Any]]

@@ -18,6 +18,8 @@ class PluginFile(NamedTuple):
     """A digest of its code and its local imports, so that an edit changes its runs' keys."""
     summary: Summary
     """Of all that code. Its imports are those from elsewhere."""
+    neighbours: tuple[str, ...]
+    """The files of the modules beside it that it imports."""
 
     @classmethod
     def read(cls, path: str) -> PluginFile:
@@ -35,12 +37,19 @@ class PluginFile(NamedTuple):
         others = tuple(
             i for each in imports for i in each if i.module.partition(".")[0] not in local
         )
+        neighbours = tuple(str(each.absolute()) for each in sources if each != file)
         summary = Summary(digest, others, any(dynamic))
-        return cls(str(file), sources[file], f"plugin_{digest[:16]}", summary)
+        return cls(str(file), sources[file], f"plugin_{digest[:16]}", summary, neighbours)
 
     def load(self) -> ModuleType:
         if (folder := str(Path(self.path).absolute().parent)) not in sys.path:
             sys.path.append(folder)
+        for name, loaded in list(sys.modules.items()) if self.neighbours else ():
+            if (
+                name != "__main__"
+                and getattr(loaded, "__dict__", {}).get("__file__") in self.neighbours
+            ):
+                del sys.modules[name]  # It may have been edited since a notebook imported it.
         module = sys.modules[self.module] = ModuleType(self.module)
         module.__file__ = self.path
         exec(compile(self.source, self.path, "exec"), vars(module))

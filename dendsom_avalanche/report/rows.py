@@ -75,10 +75,12 @@ def shared_training(entries: list[Entry]) -> dict[str, Any]:
     return shared
 
 
-def labels(entries: list[Entry], shared: Container[str] = ()) -> list[str]:
+def labels(
+    entries: list[Entry], shared: Container[str] = (), omit: Container[str] = ()
+) -> list[str]:
     """Each method's name, with whatever differs from its defaults or from its other entries.
 
-    `shared` names the parameters of `shared_training`, which are left out.
+    `shared` names the parameters of `shared_training`, which are left out, as are those in `omit`.
     """
     values: dict[tuple[str, str], set[str]] = defaultdict(set)
     versions = defaultdict(set)
@@ -95,7 +97,7 @@ def labels(entries: list[Entry], shared: Container[str] = ()) -> list[str]:
             format_parameter(name, value)
             for name, value in entry.parameters.items()
             if name in entry.changed or len(values[entry.method, name]) > 1
-            if not (name in shared and name in entry.shared)
+            if not (name in omit or (name in shared and name in entry.shared))
         ]
         return with_details(entry.method + defaults_mark(entry), details)
 

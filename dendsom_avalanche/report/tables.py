@@ -80,8 +80,8 @@ def _tables(records: list[list[Record]], only_tuned: bool) -> list[Table]:
     tables = []
     for conditions, group in comparable_groups(rows):
         members, entries = [replace(row) for row in group], [row.entry for row in group]
-        if training := shared_training(entries):
-            for row, label in zip(members, labels(entries, training), strict=True):
+        if (training := shared_training(entries)) or conditions:  # The title and a note give these.
+            for row, label in zip(members, labels(entries, training, conditions), strict=True):
                 row.label = label
         name = title(setting) + conditions_title(conditions)
         ranked = _ranked(members, only_tuned)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import as_completed
 from functools import lru_cache
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,7 +95,9 @@ def compute_piece(choice: EncoderChoice, piece: Inputs) -> np.ndarray:
     except BrokenImage:
         raise
     except Exception as error:
-        raise InputError(f"the encoder {choice.name} failed: {one_line(error):.300}") from error
+        raise InputError(
+            f"the encoder {choice.name} failed: {shorten(one_line(error), 300)}"
+        ) from error
 
 
 @lru_cache(maxsize=1)

@@ -30,7 +30,7 @@ class _Identity(NamedTuple):
     model: str
     """A hash of the weights, the configuration and the precision. It is in a table's identity."""
     cache_key: str
-    """It also covers the code, since a library's upgrade may change the preprocessing."""
+    """It also covers the libraries, since an upgrade may change the preprocessing."""
 
 
 class Features:
@@ -85,7 +85,10 @@ class Features:
         model = _digest([*map(_file_digest, encoder.files)], encoder.version, self._precision)
         if folder:
             return _Identity(choice, model, _digest(model, [*map(version, pretrained.LIBRARIES)]))
-        return _Identity(choice, model, _digest(model, name, Versions()[encoders.module_of(name)]))
+        model = _digest(
+            model, name, Versions()[encoders.module_of(name)]
+        )  # Its code is its design.
+        return _Identity(choice, model, model)
 
 
 def _public_name(choice: EncoderChoice) -> str:

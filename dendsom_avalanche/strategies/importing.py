@@ -52,7 +52,7 @@ def from_benchmark(benchmark: CLScenario) -> tuple[Dataset, str]:
 
 def _read(datasets: Sequence[Any]) -> _Samples:
     if not all(hasattr(each, "__len__") and hasattr(each, "__getitem__") for each in datasets):
-        raise InputError("it needs a length and indexing, which an IterableDataset lacks")
+        raise InputError("it needs a length and indexing; for a DataLoader, give its .dataset")
     if not all(sizes := list(map(len, datasets))):
         raise InputError("it has no samples")
     samples = (dataset[index] for dataset in datasets for index in range(len(dataset)))

@@ -55,7 +55,7 @@ def test_what_a_run_prints_and_writes_is_in_its_own_folder(dendsom, caplog):
     [log] = dendsom.folder.glob("results/runs/*/log.txt")
     assert log.read_text() == "".join(f"starting task {n}\nfrom C\n" for n in range(1, 6))
     assert log.with_name("own.jsonl").exists()
-    assert f"printed is in {log.relative_to(dendsom.folder)}" in done.stderr
+    assert f"notices are in {log.relative_to(dendsom.folder)}" in done.stderr
     assert "starting" not in done.stdout + done.stderr
     assert len(dendsom.rows()) == 2
     assert not caplog.text  # The method's .jsonl is not taken for records.
@@ -132,7 +132,8 @@ def test_a_log_gets_progress_now_and_then(dendsom, monkeypatch):
     assert "task 2 of 5, accuracy" in log.read_text()
 
 
-def test_tensorboard_gets_the_tables_accuracy_for_any_method(dendsom):
+def test_tensorboard_gets_the_tables_accuracy_for_any_method(dendsom, stream_of):
+    ends = np.cumsum(list(map(len, stream_of("task").train))).tolist()
     command = "run --method naive --method ncm --scenario task"
     dendsom(command)
     plain = dendsom.accuracies()
@@ -143,7 +144,7 @@ def test_tensorboard_gets_the_tables_accuracy_for_any_method(dendsom):
         [folder] = dendsom.folder.glob(f"results/runs/*-{method}-*")
         events = EventAccumulator(str(folder)).Reload()
         accuracies = [event.value for event in events.Scalars("test/accuracy")]
-        assert len(accuracies) == 5
+        assert [event.step for event in events.Scalars("test/accuracy")] == ends
         assert accuracies[-1] == pytest.approx(plain[method, "task"])
         assert ("train/loss" in events.Tags()["scalars"]) == (method == "naive")
 
@@ -208,3 +209,16 @@ def test_a_new_or_edited_metric_trains_nothing(dendsom):
     for predictions in dendsom.folder.glob("results/runs/*/predictions.npz"):
         predictions.unlink()
     assert "1 to do" in dendsom(measured).stderr
+
+
+def test_an_edit_in_one_session_rescores_every_row_that_has_the_metric(dendsom):
+    (helper := dendsom.folder / "scale.py").write_text("FACTOR = 1")
+    (dendsom.folder / "m.py").write_text(
+        f"import scale{METRICS}".replace("matrix[-1].min()", "scale.FACTOR")
+    )
+    options = {"scenarios": "class", "plugins": "m.py", "metrics": "worst"}
+    with dendsom.activated():
+        assert run_suite(methods=["ncm", "slda"], **options).worst.tolist() == [1, 1]
+        helper.write_text("FACTOR = 100")
+        assert run_suite(methods="ncm", **options).worst.tolist() == [100, 100]
+        assert run_suite(methods="ncm", debug=True, **options).worst.tolist() == [100]

@@ -106,7 +106,8 @@ def test_an_edited_encoder_is_not_served_from_the_cache(dendsom):
     dendsom(TEXT)
     (dendsom.folder / "enc.py").write_text(PLUGIN.replace("abcdefgh0123456789", "0123456789"))
     dendsom(TEXT)
-    assert dendsom.accuracies()["ncm", "class"] < 50
+    low, high = sorted(float(row["accuracy"]) for row in dendsom.rows())  # In a table each.
+    assert low < 50 < high
 
 
 def test_domains_and_parquet_images(dendsom):

@@ -1,5 +1,6 @@
 """A run that is stopped resumes at its task, and ends as an unbroken one does."""
 
+import io
 import os
 from dataclasses import replace
 
@@ -133,8 +134,27 @@ def with_a_hook(method):
     return replace(method, build=build)
 
 
+def with_a_view(method):
+    def build(*arguments):
+        strategy = method.build(*arguments)
+        strategy.view = next(strategy.model.parameters()).detach().numpy()[1:]
+        return strategy
+
+    return replace(method, build=build)
+
+
+def test_gradients_are_kept():
+    weight = torch.nn.Parameter(torch.ones(2))
+    weight.grad = torch.full((2,), 3.0)
+    pickling.dump([weight, weight], file := io.BytesIO(), [], "cpu")
+    first, second = pickling.load(io.BytesIO(file.getvalue()), [])
+    assert first is second
+    assert first.grad.tolist() == [3, 3]
+
+
 @pytest.mark.parametrize(
-    "change", [with_a_generator, with_a_hook, lambda method: replace(method, resumable=False)]
+    "change",
+    [with_a_generator, with_a_hook, with_a_view, lambda method: replace(method, resumable=False)],
 )
 def test_a_method_that_a_pickle_would_not_keep_starts_afresh(run, change):
     unbroken, _ = run("naive", change=change)

@@ -3,6 +3,7 @@
 import csv
 import shutil
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
@@ -79,6 +80,30 @@ def test_settings_are_never_mixed_in_a_cell(add, tmp_path):
     assert row == "| m | 20.0 | 30.0 | 10.0 |"
 
 
+def test_a_method_without_the_columns_parameter_stays_in_its_own_benchmark(add, tmp_path):
+    add("lda", [99], {"options": {"tasks": 2}})
+    for memory in 50, 200:
+        add("er", [80], {"options": {"tasks": 5}}, parameters={"memory": memory})
+    lines = paper_table(tmp_path, columns="memory", format="md").splitlines()
+    assert {"| er | 80.0 | 80.0 | - |", "| lda | - | - | 99.0 |"} < {*lines}
+
+
+def test_a_swept_value_is_one_row_even_where_it_is_the_default(add, tmp_path):
+    for (scenario, default), rate in product({"task": 1, "class": 2}.items(), (1, 2)):
+        changed = ["rate"] * (rate != default)
+        add("m", [rate], {"scenario": scenario}, parameters={"rate": rate}, changed=changed)
+    lines = paper_table(tmp_path, format="md", digits=0).splitlines()
+    assert sorted(lines[2:4]) == ["| m (rate=1) | 1 | 1 |", "| m (rate=2) | **2** | **2** |"]
+
+
+def test_validation_data_is_named_and_no_chosen_method_is_dropped(add, tmp_path):
+    add("tried", [50], {"scored_on": "validation"})
+    assert "On validation data." in paper_table(tmp_path, caption="Mine")
+    add("tested", [60])
+    with pytest.raises(InputError, match="tried has no runs in the chosen settings"):
+        paper_table(tmp_path, methods=["tested", "tried"])
+
+
 def test_an_encoder_is_named_even_if_the_dataset_implies_it(add, tmp_path):
     add("m", [10], {"dataset": "a"})
     add("m", [20], {"dataset": "b", "features": "vit"})
@@ -125,6 +150,7 @@ def test_the_latex_has_its_marks_and_escapes_users_text(memories):
         ({"label": "a}b"}, "a label has letters"),
         ({"spread": "sem"}, "unknown spread"),
         ({"rename": {"er": "som"}}, "two rows the same name"),
+        ({"rename": {"sum": "SOM"}}, "did you mean 'som'"),
         ({"measures": "per-class"}, "has no predictions here"),
     ],
 )

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from dendsom_avalanche.report.drawing import PALETTE, escape_mathtext
 from dendsom_avalanche.report.paper.measures import Measure, describe_spread, summarize
 from dendsom_avalanche.report.paper.selection import Column, Grid, Item, heading
 from dendsom_avalanche.report.paper.table import describe_setting, display_labels
-from dendsom_avalanche.report.rows import format_value
+from dendsom_avalanche.report.rows import TUNED_DEFAULTS, format_value
 
 _MARKERS, _DASHES = "os^Dv", ("-", "--", "-.")  # 7, 5 and 3 styles give 105 combinations.
 _PANELS_IN_ROW, _MAX_PANELS, _MAX_TICKS = 3, 24, 30
@@ -71,7 +71,9 @@ def draw_sweep(
                 _draw_line(ax, [x for x, _ in points], by_seed, spread, styles[label])
         ax.set(xlabel=escape_mathtext(parameter.replace("_", " ").capitalize()))
         ax.set_xscale("log" if log_x else "linear")
-        if not is_numeric:
+        gaps = np.diff(np.log(positions) if log_x else positions)
+        if not is_numeric or gaps.min(initial=np.inf) > gaps.sum() / 12:  # If the labels have room.
+            ax.minorticks_off()
             ax.set_xticks(positions, [escape_mathtext(format_value(value)) for value in values])
         items = [row[c] for row in grid.cells.values() for c in columns if c in row]
         _set_title(ax, items, panel)
@@ -121,6 +123,7 @@ def _styles(grid: Grid, names: Mapping[str, str]) -> dict[str, dict[str, Any]]:
     styles = {}
     labels = zip(grid.cells, display_labels(list(grid.cells), names), strict=True)
     for number, (label, shown) in enumerate(labels):
+        shown += TUNED_DEFAULTS * _has_tuned_defaults(grid.cells[label].values())
         styles[label] = {
             "label": escape_mathtext(textwrap.fill(shown, 40)),
             "color": PALETTE[number % len(PALETTE)],
@@ -128,6 +131,10 @@ def _styles(grid: Grid, names: Mapping[str, str]) -> dict[str, dict[str, Any]]:
             "linestyle": _DASHES[number // len(PALETTE) % len(_DASHES)],
         }
     return styles
+
+
+def _has_tuned_defaults(items: Iterable[Item]) -> bool:
+    return any(item.row.entry.tuned_defaults for item in items)
 
 
 def _draw_line(
@@ -168,7 +175,9 @@ def _finish(figure: Figure, axes: list[Axes], grid: Grid, y_label: str, spread: 
     if "%" in y_label:  # A band may reach beyond what an accuracy can be.
         low, high = axes[0].get_ylim()
         axes[0].set_ylim(max(low, -1), min(high, 101))
-    seeds = {i.row.seeds for row in grid.cells.values() for i in row.values() if i.row.means}
+    items = [item for row in grid.cells.values() for item in row.values()]
+    note = describe_spread({item.row.seeds for item in items if item.row.means}, spread)
+    note += f". {TUNED_DEFAULTS} Tuned defaults" * _has_tuned_defaults(items)
     widest = max(len(line) for label in handles for line in str(label).splitlines())
     columns = max(1, int(figure.get_figwidth() / (0.6 + 0.07 * widest)))
     lines = sum(str(label).count("\n") + 1 for label in handles) / columns
@@ -179,7 +188,7 @@ def _finish(figure: Figure, axes: list[Axes], grid: Grid, y_label: str, spread: 
         ncols=columns,
         frameon=False,
         fontsize=9,
-        title=describe_spread(seeds, spread),
+        title=note,
         title_fontsize=8,
     )
     return figure

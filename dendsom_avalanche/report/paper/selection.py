@@ -62,7 +62,8 @@ def select(
             # The leaderboard gives a memory to a method that stores samples without that parameter.
             is_measured = stores_samples(row) and "memory" in table.conditions
             measured = {"memory": table.conditions["memory"]} if is_measured else {}
-            items[key] = Item(row, table.setting, _benchmark(table.setting), measured | own)
+            if key not in items or row.unranked:  # It may be ranked in only some of its tables.
+                items[key] = Item(row, table.setting, _benchmark(table.setting), measured | own)
     chosen = list(items.values())
     if not chosen:
         raise InputError("there are no records")
@@ -75,6 +76,10 @@ def select(
         chosen = _matching(chosen, name, value)
     if "scored_on" not in where:
         chosen = [item for item in chosen if item.setting.scored_on == "test"] or chosen
+    if left_out := set(methods) - {item.row.entry.method for item in chosen}:
+        raise InputError(
+            f"{min(left_out)} has no runs in the chosen settings, or none on test data"
+        )
     return chosen
 
 
@@ -91,18 +96,15 @@ def arrange(items: list[Item], names: Sequence[str] = (), along: str | None = No
         if name not in chosen + last and _varies(items, name, within):
             chosen.append(name)
     chosen = chosen + last or ["dataset"]
-    keys = {
-        item: tuple((n, _hashable(item.values[n])) for n in chosen if n in item.values)
-        for item in items
-    }
+    keys = {item: _key(item, chosen) for item in items}
     distinct = set(keys.values())
     columns = [key for key in distinct if not any({*key} < {*other} for other in distinct)]
     columns.sort(key=lambda column: [(chosen.index(n), _order(n, value)) for n, value in column])
 
     cells: dict[str, dict[Column, Item]] = defaultdict(dict)
-    omitted = _shared(items, chosen)
+    labels = _labels(items, chosen)
     for item in sorted(items, key=lambda item: item.row.entry.bound):
-        label = short_label(item.row.entry, omitted[item])
+        label = labels[item]
         for column in (column for column in columns if {*keys[item]} <= {*column}):
             # The latest, and never the best, which would be a choice on test data.
             other = cells[label].setdefault(column, item)
@@ -118,6 +120,19 @@ def heading(name: str, value: Any) -> str:
     if name == "features":
         return value or "no encoder"
     return f"{name.replace('_', ' ')} {format_value(value)}"
+
+
+def _labels(items: list[Item], columns: list[str]) -> dict[Item, str]:
+    """What one of a method's items sets is shown for all, since the default may be in a sweep."""
+    omitted, labels = _shared(items, columns), {}
+    fixed: dict[str, set[str]] = defaultdict(set)
+    for item in items:
+        fixed[item.row.entry.method] |= item.row.entry.fixed.keys() - omitted[item]
+    for item in items:
+        entry = item.row.entry
+        changed = [name for name in entry.parameters if name in fixed[entry.method]]
+        labels[item] = short_label(entry.model_copy(update={"changed": changed}), omitted[item])
+    return labels
 
 
 def _shared(items: list[Item], columns: list[str]) -> dict[Item, set[str]]:
@@ -172,14 +187,19 @@ def _text(value: Any) -> str:
     return f"{number:.12g}" if isinstance(number, float) else str(value).removesuffix("/").lower()
 
 
+def _key(item: Item, names: list[str]) -> Column:
+    return tuple((name, _hashable(item.values[name])) for name in names if name in item.values)
+
+
 def _varies(items: list[Item], name: str, within: list[str]) -> bool:
+    """Whether two items that would share a column of `within` differ in `name`."""
     values = defaultdict(set)
     for item in items:
         if name in item.values:
-            values[canonical([item.values.get(each) for each in within])].add(
-                canonical(item.values[name])
-            )
-    return any(len(each) > 1 for each in values.values())
+            values[frozenset(_key(item, within))].add(canonical(item.values[name]))
+    columns = {frozenset(_key(item, within)) for item in items}
+    shared = ({v for key in values if key <= column for v in values[key]} for column in columns)
+    return any(len(each) > 1 for each in shared)
 
 
 def _hashable(value: Any) -> Any:

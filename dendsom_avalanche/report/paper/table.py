@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.errors import InputError, unknown
 from dendsom_avalanche.report.cells import status
 from dendsom_avalanche.report.paper.measures import describe_spread, summarize
 from dendsom_avalanche.report.paper.selection import Grid, Item, heading
@@ -102,7 +102,9 @@ def _with_mark(label: str, cells: list[Cell]) -> str:
 
 def display_labels(labels: list[str], names: Mapping[str, str]) -> list[str]:
     """Replace whole labels, or the names of methods in them, by those of `names`."""
-    parts = (label.partition(" (") for label in labels)
+    parts = [label.partition(" (") for label in labels]
+    for name in names.keys() - (known := {*labels, *(method for method, _, _ in parts)}):
+        raise unknown("row to rename:", name, known)
     renamed = [names.get(m + s + rest, names.get(m, m) + s + rest) for m, s, rest in parts]
     if len(set(renamed)) < len(labels):
         raise InputError("--rename gives two rows the same name")
@@ -117,8 +119,13 @@ def describe_setting(items: list[Item], omitted: Sequence[str]) -> str:
         if name not in omitted and values and all(value == values[0] for value in values):
             text = f"{values[0]} tasks" if name == "tasks" else heading(name, values[0])
             parts.append(text.removeprefix("budget "))
-    is_validation = all(item.setting.scored_on == "validation" for item in items)
-    return ", ".join(parts + ["validation data"] * is_validation)
+    return ", ".join(
+        parts + ["validation data"] * ("scored_on" not in omitted and _on_validation(items))
+    )
+
+
+def _on_validation(items: list[Item]) -> bool:
+    return all(item.setting.scored_on == "validation" for item in items)
 
 
 def _cell(item: Item | None, quantity: Quantity, spread: str, digits: int) -> Cell:
@@ -147,12 +154,14 @@ def _mark_best(cells: list[Cell], sign: int) -> None:
 
 def _subject(items: list[Item], quantities: Sequence[Quantity], names: list[str]) -> str:
     titles = ", ".join(dict.fromkeys(each.group or each.title for each in quantities))
-    setting = describe_setting(items, names)
+    setting = describe_setting(items, [*names, "scored_on"])
     return f"{titles}: {setting}" if setting else titles
 
 
 def _notes(items: list[Item], cells: list[Cell], spread: str) -> list[str]:
     notes = [describe_spread({item.row.seeds for item in items if item.row.means}, spread) + "."]
+    if _on_validation(items):
+        notes.append("On validation data.")
     if any(cell.is_best for cell in cells):
         notes.append("The best mean of each column is in bold.")
     if references := sorted({item.row.entry.method for item in items if item.row.entry.bound}):
