@@ -57,7 +57,9 @@ class HitMatrixReadOut:
     def _winners(self, X: np.ndarray) -> np.ndarray:
         """(views, images, places)."""
         found = []
-        for _, responses in self._features.responses(as_floats(X).reshape(len(X), -1)):
+        for _, parts in self._features.responses(as_floats(X).reshape(len(X), -1)):
+            responses = parts.by_view()
+            responses = responses.reshape(*responses.shape[:2], -1, self._design.units)
             units = abs(responses).argmax(axis=3)
             negative = np.take_along_axis(responses, units[..., None], axis=3)[..., 0] < 0
             found.append((2 * units + negative).astype(np.int32))

@@ -113,16 +113,18 @@ class ClassSums:
 class Discriminant(ClassSums):
     """Also accumulates F'F, where F is the features less `origin`.
 
-    Batches are multiplied in float32 and added in float64, so errors do not grow with the stream.
+    Batches are multiplied in float32 and added in `dtype`. In float64, errors do not grow with the
+    stream.
     Only the lower triangle of F'F is stored, as horizontal bands, on the device of the last batch.
     """
 
     _STATE = *ClassSums._STATE, "bands", "waiting"
 
-    def __init__(self, origin: np.ndarray) -> None:
+    def __init__(self, origin: np.ndarray, dtype: str = "float64") -> None:
         super().__init__(origin)
         size = len(origin)
-        self._bands: list[Array] = [np.zeros((end - top, end)) for top, end in _band_edges(size)]
+        shapes = ((end - top, end) for top, end in _band_edges(size))
+        self._bands: list[Array] = [np.zeros(shape, dtype) for shape in shapes]
         self._waiting = np.empty((0, size), np.float32)  # Rows not yet added to the bands.
         self._solution: tuple[object, Any] | None = None
 
@@ -170,9 +172,10 @@ class Discriminant(ClassSums):
             left = np.concatenate([left, means])
             right = np.concatenate([right, -self._counts[:, None] * means])
         scatter, left, right = xp.zeros((size, size), float), xp.asarray(left.T), xp.asarray(right)
-        waiting = _band_products(xp.asarray(self._waiting))
-        for (start, end), band, extra in zip(_band_edges(size), self._bands, waiting, strict=True):
-            scatter[start:end, :end] = band + extra - left[start:end] @ right[:, :end]
+        waiting = xp.asarray(self._waiting.astype(float))
+        left, right = xp.concatenate([left, -waiting.T], axis=1), xp.concatenate([right, waiting])
+        for (start, end), band in zip(_band_edges(size), self._bands, strict=True):
+            scatter[start:end, :end] = band - left[start:end] @ right[:, :end]
         return scatter
 
     def _discriminant(self, regularizer: Ridge | Shrinkage) -> tuple[np.ndarray, np.ndarray]:

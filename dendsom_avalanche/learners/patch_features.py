@@ -1,6 +1,6 @@
 """PooledSOM's features: a map of whitened patches, applied as a convolution and then pooled.
 
-The transform is the same code for NumPy and CuPy.
+The transform is the same code for NumPy and CuPy, but for the pooling.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 
 from dendsom_avalanche.kernels import Fields
 from dendsom_avalanche.kernels.devices import Array, is_on_gpu, move_to, namespace, to_host
+from dendsom_avalanche.learners.patch_responses import Convolution, Responses
 from dendsom_avalanche.learners.som import SOM
 from dendsom_avalanche.learners.type_aliases import State
 
@@ -21,7 +22,7 @@ _ANGLE_STD = 1.0  # Of a Fourier feature's angle, in radians, for a row of avera
 _PATCHES_PER_UNIT = 100
 _STATE = ("units", "_floor", "_filters", "_frequencies", "_phases")
 _TIME_CONSTANTS = 6  # The length of the map's training. Later updates would be negligible.
-_RESPONSES_ON_HOST, _RESPONSES_ON_GPU = 1 << 18, 1 << 26  # Per chunk. The first fits the cache.
+_RESPONSES_ON_HOST, _RESPONSES_ON_GPU = 1 << 20, 1 << 25  # Per chunk. The first fits the cache.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Design:
     threshold: float
     mirror: bool
     hidden: int
+    dtype: str = "float64"
 
     @property
     def units(self) -> int:
@@ -63,7 +65,8 @@ class PatchFeatures:
         rng = np.random.default_rng(seed)
         patches = _random_patches(images, design.fields, _PATCHES_PER_UNIT * design.units, rng)
         self._floor = _CONTRAST_FLOOR * float(patches.var(axis=1).mean()) or 1.0
-        patches = self._normalise_contrast(patches.T).T
+        patches -= patches.mean(axis=1, keepdims=True)
+        patches *= ((patches * patches).mean(axis=1, keepdims=True) + self._floor) ** -0.5
         whitening = self._whitening(patches)
         self.units = self._choose_units(patches @ whitening, rng)
         self._filters = (whitening @ self.units.T).astype(np.float32)
@@ -97,46 +100,24 @@ class PatchFeatures:
 
     def _pooled(self, images: Array) -> Array:
         xp, design = namespace(images), self.design
-        vertical, horizontal = map(
-            xp.asarray, map(_pooling_windows, design.cells, design.fields.grid, strict=True)
-        )
-
-        def pool(values: Array) -> Array:
-            by_row = vertical @ values.reshape(
-                -1, vertical.shape[1], horizontal.shape[1] * design.units
-            )
-            by_cell = horizontal @ by_row.reshape(-1, horizontal.shape[1], design.units)
-            return by_cell.reshape(*values.shape[:2], -1, design.units)
-
+        vertical, horizontal = map(_pooling_windows, design.cells, design.fields.grid, strict=True)
+        windows = xp.asarray(vertical), xp.asarray(horizontal)
+        pool = _pool_on_gpu if is_on_gpu(images) else _pool_on_cpu
         features = xp.empty((images.shape[0], design.pooled), np.float32)
         for rows, responses in self.responses(images):
-            # Each window sums to 1, so the threshold can be subtracted after pooling.
-            # NumPy's `clip` is several times as fast as its `maximum` with a number.
-            above = pool(responses.clip(design.threshold, np.inf))
-            below = pool(responses.clip(-np.inf, -design.threshold))
-            pooled = xp.concatenate([above, -below], axis=3) - design.threshold
-            roots = xp.sqrt(pooled.clip(0, np.inf)).mean(axis=1)
+            roots = xp.sqrt(pool(responses, design.threshold, windows)).mean(axis=1)
             features[rows] = roots.reshape(-1, design.pooled)
         return features
 
-    def responses(self, images: Array) -> Iterator[tuple[slice, Array]]:
-        """Yield each chunk's rows and responses, of shape (images, views, positions, units)."""
-        xp, design = namespace(images), self.design
-        pixels = np.arange(images.shape[1]).reshape(design.fields.image)
-        views = [pixels, pixels[..., ::-1]] if design.mirror else [pixels]
-        indices = xp.asarray(
-            np.stack([_extract_patches(view, design.fields).T for view in views]).copy()
-        )
-        filters = xp.asarray(self._filters)
+    def responses(self, images: Array) -> Iterator[tuple[slice, Responses]]:
+        """Yield each chunk's rows and responses."""
+        design = self.design
+        convolve = Convolution(design.fields, self._filters, self._floor, design.mirror, images)
         max_responses = _RESPONSES_ON_GPU if is_on_gpu(images) else _RESPONSES_ON_HOST
-        step = max(1, max_responses // (len(views) * design.fields.count * design.units))
+        step = max(1, max_responses // ((1 + design.mirror) * design.fields.count * design.units))
         for start in range(0, images.shape[0], step):
             rows = slice(start, start + step)
-            yield (
-                rows,
-                self._normalise_contrast(images[rows].take(indices, axis=1)).swapaxes(2, 3)
-                @ filters,
-            )
+            yield rows, convolve(images[rows])
 
     def _whitening(self, patches: np.ndarray) -> np.ndarray:
         """Return the ZCA matrix, scaled so that the whitened patches have a mean variance of 1."""
@@ -161,11 +142,21 @@ class PatchFeatures:
             units = som.partial_fit(patches).weights_
         return normalize(units).astype(np.float32)
 
-    def _normalise_contrast(self, patches: Array) -> Array:
-        """Standardise each patch. Patches are columns, which speeds up the sums and products."""
-        patches = patches - patches.mean(axis=-2, keepdims=True)
-        variances = (patches * patches).mean(axis=-2, keepdims=True)
-        return patches * (variances + self._floor) ** -0.5
+
+def _pool_on_cpu(responses: Responses, threshold: float, windows: tuple[Array, Array]) -> Array:
+    """Return the pooled activations, of shape (images, views, cell rows, cell columns, 2 units)."""
+    from dendsom_avalanche.kernels.cpu.pooling import pool_activations
+
+    pooled = np.moveaxis(pool_activations(*responses, threshold, windows), 3, 1)
+    pooled[:, 1:] = pooled[:, 1:, :, ::-1]  # The filters were mirrored, and not the images.
+    return pooled
+
+
+def _pool_on_gpu(responses: Responses, threshold: float, windows: tuple[Array, Array]) -> Array:
+    (vertical, horizontal), values = windows, responses.by_view()
+    signed = namespace(values).concatenate([values, -values], axis=4)
+    by_row = horizontal @ (signed - threshold).clip(0, np.inf)
+    return (vertical @ by_row.swapaxes(2, 3)).swapaxes(2, 3)
 
 
 def _extract_patches(image: np.ndarray, fields: Fields) -> np.ndarray:

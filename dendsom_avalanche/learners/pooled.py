@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from dendsom_avalanche.errors import InputError
+from dendsom_avalanche.errors import InputError, unknown
 from dendsom_avalanche.kernels import Fields, resolve_device
 from dendsom_avalanche.kernels.devices import Array
 from dendsom_avalanche.learners import parameters
@@ -23,6 +23,7 @@ from dendsom_avalanche.learners.type_aliases import MatrixLike, Seed, Size2D, St
 
 MAX_FEATURES = 32_768
 MAX_PATCH_INPUTS = 4096
+_DTYPES = "float32", "float64"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -55,6 +56,8 @@ class PooledSOMClassifier(DiscriminantClassifier):
         Regularises the covariance. It can be changed after training.
     warm_up : int, default=500
         The number of images that the map is trained on. Prediction works before all have arrived.
+    dtype : {"float64", "float32"}, default="float64"
+        Of the sums of products. float32 halves the state. Its rounding errors grow with the stream.
     image_shape : tuple of int, default=None
         (H, W) or (C, H, W) of flat rows. Without it, a row is an image of height 1.
     shuffle : bool, default=True
@@ -99,6 +102,7 @@ class PooledSOMClassifier(DiscriminantClassifier):
     hidden: int = 0
     ridge: float = 0.03
     warm_up: int = 500
+    dtype: str = "float64"
     image_shape: tuple[int, ...] | None = None
     shuffle: bool = True
     random_state: Seed = None
@@ -142,7 +146,10 @@ class PooledSOMClassifier(DiscriminantClassifier):
             threshold=parameters.number("threshold", self.threshold, low=0),
             mirror=parameters.boolean("mirror", self.mirror),
             hidden=parameters.integer("hidden", self.hidden, low=0, high=MAX_FEATURES),
+            dtype=self.dtype,
         )
+        if self.dtype not in _DTYPES:
+            raise unknown("dtype", self.dtype, _DTYPES)
         if design.pooled > MAX_FEATURES:
             raise InputError(
                 f"map_shape {design.map_shape} and grid {design.grid} make {design.pooled:,} "

@@ -52,7 +52,7 @@ class PooledModel:
         selected, _ = select_rows(_is_new(self.images), self._warm_up)
         features = self._extractor(self.design, images[selected], self._seed)
         rows = features(images)
-        discriminant = Discriminant(origin=rows[selected].mean(axis=0))
+        discriminant = Discriminant(rows[selected].mean(axis=0), self.design.dtype)
         discriminant.update(rows, np.array(self._groups))
         return features, discriminant
 

@@ -1,7 +1,7 @@
 """PooledSOM: a map of whitened patches, pooled, with a read-out in closed form."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 from dendsom_avalanche import PooledSOMClassifier
 from dendsom_avalanche.methods.base import Pair, blank_sample, learner_strategy, require_images
@@ -17,6 +17,7 @@ class PooledSOMParameters(Parameters):
     hidden: int = 0
     ridge: float = 0.03
     warm_up: int = 500
+    dtype: Literal["float32", "float64"] = "float64"
 
     def classifier(self, **options: Any) -> PooledSOMClassifier:
         return PooledSOMClassifier(**dict(self) | options)
