@@ -11,13 +11,16 @@ if TYPE_CHECKING:
         paper_table,
         plot_confusion,
         plot_curve,
+        plot_prototypes,
         plot_sweep,
+        plot_u_matrix,
         run_suite,
     )
     from dendsom_avalanche.learners import (
         KLDA,
         RSOM,
         SOM,
+        BatchSOM,
         DendSOM,
         DynamicCompetitive,
         DynamicGNG,
@@ -35,6 +38,7 @@ __all__ = [
     "KLDA",
     "RSOM",
     "SOM",
+    "BatchSOM",
     "DendSOM",
     "DynamicCompetitive",
     "DynamicGNG",
@@ -52,7 +56,9 @@ __all__ = [
     "paper_table",
     "plot_confusion",
     "plot_curve",
+    "plot_prototypes",
     "plot_sweep",
+    "plot_u_matrix",
     "run_suite",
 ]
 

@@ -10,7 +10,7 @@ from dendsom_avalanche.experiments.quiet import quiet_avalanche
 
 USUAL = [
     "training", "calls", "interfaces", "scaling", "plumbing", "tables", "starting", "runner",
-    "dynamic", "fine_tuning", "resnet", "features", "ranpac", "memory",
+    "dynamic", "fine_tuning", "resnet", "features", "ranpac", "memory", "batch_som", "pooled",
 ]  # fmt: skip
 
 

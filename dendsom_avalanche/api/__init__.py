@@ -2,6 +2,7 @@
 
 from dendsom_avalanche.api.checking import check_method
 from dendsom_avalanche.api.features import extract_features
+from dendsom_avalanche.api.map_plots import plot_prototypes, plot_u_matrix
 from dendsom_avalanche.api.paper import (
     load_predictions,
     paper_table,
@@ -18,6 +19,8 @@ __all__ = [
     "paper_table",
     "plot_confusion",
     "plot_curve",
+    "plot_prototypes",
     "plot_sweep",
+    "plot_u_matrix",
     "run_suite",
 ]

@@ -1,6 +1,5 @@
 """The plots of `dendsom plot` for a finished run: its accuracy matrix and its saved model."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from dendsom_avalanche.api.map_plots import plot_prototypes, plot_u_matrix
 from dendsom_avalanche.data.images import as_floats, to_grey
 from dendsom_avalanche.data.own import ReadOptions
 from dendsom_avalanche.errors import InputError
@@ -52,19 +52,11 @@ class RunPlotter:
 
     def prototypes(self) -> Figure:
         quantizer = self._quantizer()
-        weights, layout = _on_grids(quantizer), quantizer.layout_
-        if hasattr(quantizer, "patch_size"):
-            shape = layout.fields.image[0], *layout.fields.patch
-        else:
-            shape = self._images(quantizer).shape[1:]
-        return maps.draw_prototypes(weights.reshape(*weights.shape[:4], *shape), self._title)
+        shape = None if hasattr(quantizer, "patch_size") else self._images(quantizer).shape[1:]
+        return plot_prototypes(quantizer, shape, title=self._title)
 
     def u_matrix(self) -> Figure:
-        quantizer = self._quantizer()
-        if not hasattr(quantizer, "map_shape"):
-            raise InputError(f"the units of {self._title} lie on no grid, so it has no U-matrix")
-        cosine = getattr(quantizer, "metric", None) == "cosine"
-        return maps.draw_u_matrix(_on_grids(quantizer), cosine, self._title)
+        return plot_u_matrix(self._quantizer(), title=self._title)
 
     def reconstructions(self) -> Figure:
         if self._record.run.setting.protocol == "permuted":
@@ -136,14 +128,3 @@ def _find(choice: RunFilter) -> tuple[Record, Result]:
         )
     assert found[0].result
     return found[0], found[0].result
-
-
-def _on_grids(quantizer: Any) -> np.ndarray:
-    """Weights as (field rows, field columns, unit rows, unit columns, inputs)."""
-    weights, layout = quantizer.weights_, quantizer.layout_
-    if hasattr(quantizer, "map_shape"):
-        fields = layout.fields.grid if weights.ndim == 3 else (1, 1)
-        return weights.reshape(*fields, *layout.map_shape, -1)
-    side = math.ceil(math.sqrt(len(weights)))
-    square = np.pad(weights, [(0, -len(weights) % side), (0, 0)], constant_values=np.nan)
-    return square.reshape(1, 1, -1, side, weights.shape[1])

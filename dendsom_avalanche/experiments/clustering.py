@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from dendsom_avalanche.data.regimes import RECOVERY_SAMPLES
 from dendsom_avalanche.experiments.randomness import fork_global_rngs
 from dendsom_avalanche.kernels import training_together
+from dendsom_avalanche.learners.batch_som import BatchSOM
 from dendsom_avalanche.learners.quantizer import Quantizer
 from dendsom_avalanche.metrics.clustering import Points, prototype_measures, topographic_error
 from dendsom_avalanche.records import Result
@@ -156,6 +157,12 @@ def _assign(estimator: Any, x: Any) -> tuple[np.ndarray, dict[str, float]]:
                 estimator.are_neighbours, nearest, second_nearest
             )
         return nearest, measures
+    if isinstance(estimator, BatchSOM):
+        distances = estimator.transform(x).astype(float)
+        measures = prototype_measures(distances.min(axis=1))
+        if distances.shape[1] > 1:
+            measures["topographic_error"] = estimator.topographic_error(x)
+        return distances.argmin(axis=1), measures
     if hasattr(estimator, "cluster_centers_"):
         distances = euclidean_distances(x, estimator.cluster_centers_).astype(float)
         return distances.argmin(axis=1), prototype_measures(distances.min(axis=1))

@@ -1,5 +1,6 @@
 """scikit-learn estimators. They need neither torch nor Avalanche."""
 
+from dendsom_avalanche.learners.batch_som import BatchSOM
 from dendsom_avalanche.learners.class_means import FeCAM, NearestClassMean
 from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
 from dendsom_avalanche.learners.lda import StreamingLDA
@@ -13,6 +14,7 @@ __all__ = [
     "KLDA",
     "RSOM",
     "SOM",
+    "BatchSOM",
     "DendSOM",
     "DynamicCompetitive",
     "DynamicGNG",

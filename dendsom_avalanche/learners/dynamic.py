@@ -10,6 +10,7 @@ from dendsom_avalanche.kernels.devices import to_host
 from dendsom_avalanche.kernels.interface import Growth, NetworkLayout
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.dynamic_learner import DynamicLearner
+from dendsom_avalanche.learners.prototypes import GridMixin
 from dendsom_avalanche.learners.samples import check_init
 from dendsom_avalanche.learners.type_aliases import Matrix, Size2D
 
@@ -89,7 +90,7 @@ class DynamicCompetitive(DynamicLearner):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DynamicSOM(DynamicLearner):
+class DynamicSOM(GridMixin, DynamicLearner):
     """A self-organising map whose radius is proportional to its dynamic learning rate [1]_.
 
     At `max_rate` the radius is (rows + columns) / 8. Besides `map_shape`, it takes all parameters
@@ -124,22 +125,6 @@ class DynamicSOM(DynamicLearner):
     def positions_(self) -> np.ndarray:
         """Each unit's row and column."""
         return np.indices(self.layout_.map_shape).reshape(2, -1).T
-
-    def are_neighbours(self, units: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Return whether units are adjacent on the grid. Diagonals do not count.
-
-        Parameters
-        ----------
-        units, others : ndarray of int
-            Unit indices, which are broadcast against each other.
-
-        Returns
-        -------
-        ndarray of bool
-        """
-        check_is_fitted(self)
-        positions = self.positions_
-        return abs(positions[units] - positions[others]).sum(axis=-1) == 1
 
     def _map_shape(self) -> tuple[int, int]:
         return parameters.pair("map_shape", self.map_shape)

@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -69,6 +70,10 @@ class Estimator(BaseEstimator):
         # If the samples so far were all zero, take the scale from this batch.
         if training and (reset or (self._scale and self._scale.maximum <= 0)):
             self._scale = PixelScale.from_samples(samples)
+
+    def _check_input_features(self, names: ArrayLike | None) -> None:
+        """For `get_feature_names_out`. This mixin is the public way to scikit-learn's check."""
+        OneToOneFeatureMixin.get_feature_names_out(self, names)
 
     def _check_features(self, X: MatrixLike, samples: Matrix, reset: bool) -> None:
         width = math.prod(samples.shape[1:])

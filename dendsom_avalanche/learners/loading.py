@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from dendsom_avalanche.errors import unknown
 from dendsom_avalanche.learners import archive
+from dendsom_avalanche.learners.batch_som import BatchSOM
 from dendsom_avalanche.learners.class_means import FeCAM, NearestClassMean
 from dendsom_avalanche.learners.dynamic import DynamicCompetitive, DynamicGNG, DynamicSOM
 from dendsom_avalanche.learners.estimator import Estimator
@@ -28,7 +29,7 @@ _CLASSIFIERS = (
     KLDA,
     FeCAM,
 )
-_LEARNERS = {cls.__name__: cls for cls in (*_QUANTIZERS, *_CLASSIFIERS)}
+_LEARNERS = {cls.__name__: cls for cls in (*_QUANTIZERS, BatchSOM, *_CLASSIFIERS)}
 
 
 def load_model(path: str | PathLike[str] | BinaryIO) -> Estimator:

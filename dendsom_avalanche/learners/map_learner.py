@@ -13,6 +13,7 @@ from dendsom_avalanche.errors import InputError, unknown
 from dendsom_avalanche.kernels import Fields, Layout, Maps
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.estimator import check_size
+from dendsom_avalanche.learners.prototypes import GridMixin
 from dendsom_avalanche.learners.quantizer import Quantizer
 from dendsom_avalanche.learners.samples import check_init, check_samples, chunks, subtract_origin
 from dendsom_avalanche.learners.schedule import Clock, Schedule
@@ -36,7 +37,7 @@ _SAVED = {
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class MapLearner(Quantizer):
+class MapLearner(GridMixin, Quantizer):
     """Base class of self-organising maps that train on one sample at a time."""
 
     _shared_map: ClassVar[bool] = True
@@ -108,6 +109,15 @@ class MapLearner(Quantizer):
         """The time constant in use: `time_constant`, or its default."""
         check_is_fitted(self)
         return self._schedule(self.layout_, self._default_time_constant).time_constant
+
+    @property
+    def _receptive_fields(self) -> Fields:
+        return self.layout_.fields
+
+    def _checked(self, X: MatrixLike, device: str = "cpu") -> Matrix:
+        samples = super()._checked(X, device)
+        self._layout(samples.shape[1:], self.layout_.fields)  # It checks the images' shape.
+        return samples
 
     def learn_chunks(self, X: MatrixLike, *, from_fit: bool = False) -> Winners:
         reset = from_fit or not hasattr(self, "layout_")

@@ -48,7 +48,9 @@ class Convolution:
             even = np.concatenate([(left + right) / 2, by_column[:, half : width - half]], axis=1)
             parts = [even, (left - right) / 2]
         self._filters = [xp.asarray(part.reshape(-1, filters.shape[3]).copy()) for part in parts]
-        self._boxes = [xp.asarray(_box(*each)) for each in zip(fields.image[1:], fields.patch, strict=True)]
+        self._boxes = [
+            xp.asarray(_box(*each)) for each in zip(fields.image[1:], fields.patch, strict=True)
+        ]
 
     def __call__(self, rows: Array) -> Responses:
         """`rows` holds flat float32 images."""
@@ -82,4 +84,6 @@ class Convolution:
 def _box(side: int, size: int) -> np.ndarray:
     """The matrix that averages each `size` neighbours along one axis."""
     positions = side - size + 1
-    return (np.tri(positions, side, size - 1) - np.tri(positions, side, -1)).astype(np.float32) / size
+    return (np.tri(positions, side, size - 1) - np.tri(positions, side, -1)).astype(
+        np.float32
+    ) / size

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import product
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError, unknown
 from dendsom_avalanche.kernels import Fields, resolve_device
-from dendsom_avalanche.kernels.devices import Array
+from dendsom_avalanche.kernels.devices import Array, to_host
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.discriminant import Ridge
 from dendsom_avalanche.learners.estimator import check_size
@@ -27,7 +30,7 @@ _DTYPES = "float32", "float64"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class PooledSOMClassifier(DiscriminantClassifier):
+class PooledSOMClassifier(TransformerMixin, DiscriminantClassifier):
     """Streaming LDA on the pooled responses of a self-organising map of whitened patches.
 
     The map is trained on the first `warm_up` images, which are then discarded. Later training
@@ -113,6 +116,43 @@ class PooledSOMClassifier(DiscriminantClassifier):
         """The number of images in the warm-up buffer, which is emptied when the warm-up ends."""
         check_is_fitted(self)
         return len(self._model.images)
+
+    def transform(self, X: MatrixLike) -> np.ndarray:
+        """Return the features that the classifier learns on.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, ...)
+            The images.
+
+        Returns
+        -------
+        ndarray of float32, of shape (n_samples, f)
+            During the warm-up they are provisional, and change with each further image.
+        """
+        check_is_fitted(self)
+        samples = self._validate(self._preprocess(X), reset=False)
+        self._check_scale(samples, training=False)
+        chunks = self._chunks(samples)
+        return np.concatenate([to_host(self._model.features(images)) for _, images in chunks])
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Return names such as "row0_column2_negative_unit7", or with `hidden`, "fourier7".
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            Only checked against the features seen in training.
+
+        Returns
+        -------
+        ndarray of str objects
+        """
+        self._check_input_features(input_features)
+        if (design := self._model.design).hidden:
+            return np.array([f"fourier{index}" for index in range(design.hidden)], object)
+        parts = product(*map(range, design.cells), ("positive", "negative"), range(design.units))
+        return np.array(["row{}_column{}_{}_unit{}".format(*each) for each in parts], object)
 
     def check_settings(self, sample_shape: tuple[int, ...], fitted: Fields | None = None) -> Design:
         """Check the parameters against a sample shape, without allocating the model.
@@ -210,4 +250,5 @@ class PooledSOMClassifier(DiscriminantClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # The estimator checks' data are not images.
+        tags.transformer_tags.preserves_dtype = ["float32"]
         return tags

@@ -43,9 +43,15 @@ class PooledModel:
             features, discriminant = self._stages
             discriminant.update(features(images), groups)
 
+    def features(self, images: Array) -> Array:
+        return self._fitted()[0](images)
+
     def scores(self, images: Array, ridge: Ridge) -> np.ndarray:
-        features, discriminant = self._stages = self._stages or self._fit_buffer()
-        return discriminant.scores(features(images), ridge)
+        return self._fitted()[1].scores(self.features(images), ridge)
+
+    def _fitted(self) -> tuple[PatchFeatures, Discriminant]:
+        self._stages = self._stages or self._fit_buffer()
+        return self._stages
 
     def _fit_buffer(self) -> tuple[PatchFeatures, Discriminant]:
         images = np.stack(self.images)

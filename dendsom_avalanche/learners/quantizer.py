@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dendsom_avalanche.learners import parameters
-from dendsom_avalanche.learners.estimator import Estimator
+from dendsom_avalanche.learners.prototypes import PrototypeLearner
 from dendsom_avalanche.learners.samples import chunks
 from dendsom_avalanche.learners.type_aliases import Index, Matrix, MatrixLike, Seed, Winners
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Quantizer(Estimator):
+class Quantizer(PrototypeLearner):
     """Base class of online vector quantizers, which map a sample to its best matching unit."""
 
     shuffle: bool = True

@@ -16,27 +16,12 @@ def draw_prototypes(images: np.ndarray, title: str) -> Figure:
     return _show(_to_rgb(_mosaic(maps, gap=4)), title)
 
 
-def draw_u_matrix(weights: np.ndarray, cosine: bool, title: str) -> Figure:
-    """`weights` is (field rows, field columns, unit rows, unit columns, inputs)."""
-    figure = _show(_mosaic(u_matrix(weights, cosine)[..., None], gap=1)[..., 0], title)
+def draw_u_matrix(distances: np.ndarray, cosine: bool, title: str) -> Figure:
+    """`distances` is (field rows, field columns, unit rows, unit columns)."""
+    figure = _show(_mosaic(distances[..., None], gap=1)[..., 0], title)
     label = f"mean {'cosine' if cosine else 'Euclidean'} distance to the neighbours"
     figure.colorbar(figure.axes[0].images[0], label=label, shrink=0.7)
     return figure
-
-
-def u_matrix(weights: np.ndarray, cosine: bool) -> np.ndarray:
-    """Each unit's mean distance from those beside, above and below it."""
-    if cosine:
-        weights = weights / np.maximum(np.linalg.norm(weights, axis=-1, keepdims=True), 1e-30)
-    sums, counts = np.zeros((2, *weights.shape[:-1]))
-    for axis in (-2, -1):
-        distances = np.linalg.norm(np.diff(weights, axis=axis - 1), axis=-1)
-        if cosine:  # For unit vectors, the cosine distance is half the squared Euclidean one.
-            distances = distances**2 / 2
-        for side in (slice(1, None), slice(-1)):
-            sums.swapaxes(axis, -1)[..., side] += distances.swapaxes(axis, -1)
-            counts.swapaxes(axis, -1)[..., side] += 1
-    return sums / np.maximum(counts, 1)
 
 
 def draw_reconstructions(rows: Mapping[str, np.ndarray]) -> Figure:

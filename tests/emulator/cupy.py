@@ -48,6 +48,7 @@ class ndarray:
     __mul__, __pow__, __matmul__ = map(_forward, ["__mul__", "__pow__", "__matmul__"])
     take, mean, clip, swapaxes = map(_forward, ["take", "mean", "clip", "swapaxes"])
     trace, sum, __abs__, __truediv__ = map(_forward, ["trace", "sum", "__abs__", "__truediv__"])
+    argmin = _forward("argmin")
     __setitem__, T = _forward("__setitem__"), property(_forward("transpose"))
 
     @property
@@ -96,6 +97,10 @@ def ascontiguousarray(array, dtype):
 
 def concatenate(arrays, axis=0):
     return ndarray(np.concatenate([array.host for array in arrays], axis))
+
+
+def exp(array):
+    return ndarray(np.exp(array.host))
 
 
 def cos(array):

@@ -8,6 +8,7 @@ from dendsom_avalanche import (
     KLDA,
     RSOM,
     SOM,
+    BatchSOM,
     DendSOM,
     DynamicCompetitive,
     DynamicGNG,
@@ -31,6 +32,10 @@ QUANTIZERS = [
     DynamicGNG(insert_every=10, random_state=0),
 ]
 POOLED = PooledSOMClassifier(map_shape=2, warm_up=15, random_state=0)
+BATCH = [
+    BatchSOM(map_shape=(2, 3), epochs=3, random_state=0, **options)
+    for options in ({}, {"winner": "heskes", "metric": "cosine"}, {"winner": "soft"})
+]
 CLOSED_FORM = [
     StreamingLDA(),
     StreamingLDA(shrinkage="oas"),
@@ -42,7 +47,9 @@ CLOSED_FORM = [
 ]
 
 
-@parametrize_with_checks([*QUANTIZERS, *map(PMIClassifier, QUANTIZERS), POOLED, *CLOSED_FORM])
+@parametrize_with_checks(
+    [*QUANTIZERS, *map(PMIClassifier, QUANTIZERS), POOLED, *CLOSED_FORM, *BATCH]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -1,17 +1,14 @@
 from itertools import combinations
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from numpy.testing import assert_allclose
 
 from dendsom_avalanche.api.publishing import publish
 from dendsom_avalanche.errors import InputError
 from dendsom_avalanche.records import Search
 from dendsom_avalanche.report.figures import draw_table
-from dendsom_avalanche.report.maps import u_matrix
 from dendsom_avalanche.report.tables import make_tables
 from dendsom_avalanche.runner.store import Store, read_records
 from tests.factories import record
@@ -171,9 +168,3 @@ def test_the_committed_leaderboard_is_what_its_records_give(tmp_path, monkeypatc
     pd.testing.assert_frame_equal(ours, theirs)
     figures = [sorted(f.name for f in folder.glob("figures/*")) for folder in (tmp_path, committed)]
     assert figures[0] == figures[1]
-
-
-def test_u_matrix_by_hand():
-    weights = np.array([[[0.0], [1], [3]], [[4], [1], [3]]])
-    assert_allclose(u_matrix(weights, cosine=False), [[2.5, 1, 1], [3.5, 5 / 3, 1]])
-    assert_allclose(u_matrix(np.array([[[2.0, 0], [0, 5], [0, 1]]]), cosine=True), [[1, 0.5, 0]])
