@@ -43,16 +43,22 @@ class PooledModel:
             features, discriminant = self._stages
             discriminant.update(features(images), groups)
 
+    def features(self, images: Array) -> Array:
+        return self._fitted()[0](images)
+
     def scores(self, images: Array, ridge: Ridge) -> np.ndarray:
-        features, discriminant = self._stages = self._stages or self._fit_buffer()
-        return discriminant.scores(features(images), ridge)
+        return self._fitted()[1].scores(self.features(images), ridge)
+
+    def _fitted(self) -> tuple[PatchFeatures, Discriminant]:
+        self._stages = self._stages or self._fit_buffer()
+        return self._stages
 
     def _fit_buffer(self) -> tuple[PatchFeatures, Discriminant]:
         images = np.stack(self.images)
         selected, _ = select_rows(_is_new(self.images), self._warm_up)
         features = self._extractor(self.design, images[selected], self._seed)
         rows = features(images)
-        discriminant = Discriminant(origin=rows[selected].mean(axis=0))
+        discriminant = Discriminant(rows[selected].mean(axis=0), self.design.dtype)
         discriminant.update(rows, np.array(self._groups))
         return features, discriminant
 
