@@ -32,6 +32,13 @@ def test_a_papers_table_and_plot(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "curve.pdf").exists()
 
 
+def test_measuring_a_map(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(example("docs/learners.md", "python"), {})
+    assert 1 < float(capsys.readouterr().out.split()[0]) < 1.5
+    assert (tmp_path / "u-matrix.png").exists()
+
+
 def test_an_encoder_of_ones_own(dendsom):
     source = re.search(
         "```python\n(# histogram.py.*?)```", (ROOT / "docs/features.md").read_text(), re.S
