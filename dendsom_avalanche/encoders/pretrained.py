@@ -51,9 +51,10 @@ def locate(name: str) -> Path:
     try:
         return Path(snapshot_download(name, max_workers=1, tqdm_class=_DownloadBar, **_PATTERNS))
     except Exception as error:
+        cause = shorten(one_line(error), 160)
         raise InputError(
             f"cannot get the model {name} from the Hugging Face Hub; check its whole name, as in "
-            f"timm/resnet18.a1_in1k, and the network, or give its folder ({shorten(one_line(error), 160)})"
+            f"timm/resnet18.a1_in1k, and the network, or give its folder ({cause})"
         ) from error
 
 

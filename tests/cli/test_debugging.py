@@ -2,7 +2,9 @@
 
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -10,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dendsom_avalanche import run_suite
 from dendsom_avalanche.api import progress
 from dendsom_avalanche.experiments.options import Status
-from dendsom_avalanche.runner import attempt
+from dendsom_avalanche.runner import attempt, execute, rescoring
 
 METHOD = """
 import os, time
@@ -102,6 +104,7 @@ def test_a_killed_run_shows_its_progress_and_resumes_in_its_third_task(
         r"mine, class, seed 0: task 3 of 5, accuracy \d+\.\d, 0:00:\d\d left", *shown
     )
     (dendsom.folder / "slow").unlink()
+    monkeypatch.setattr(execute, "LocalPool", lambda *_: execute.ThisProcess())
     dendsom(RUN)
     assert started(dendsom) == "123345"
     assert not list(dendsom.folder.glob(".cache/checkpoints-*/*"))
@@ -191,7 +194,10 @@ def dendsom_metrics():
 """
 
 
-def test_a_new_or_edited_metric_trains_nothing(dendsom):
+def test_a_new_or_edited_metric_trains_nothing(dendsom, monkeypatch):
+    monkeypatch.setattr(
+        rescoring, "ProcessPoolExecutor", ThreadPoolExecutor
+    )  # Torch is loaded here.
     (file := dendsom.folder / "m.py").write_text(METRICS)
     measured = f"{RUN} --plugin m.py --metric worst --metric nines"
     dendsom(f"{measured} --seeds 2 --out direct")

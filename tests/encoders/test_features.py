@@ -1,7 +1,8 @@
 """`--features` from the command line, with a plugin's encoders that log what they are given."""
 
-import os
-import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image
 
 from dendsom_avalanche import load_model
 from dendsom_avalanche.data.inputs import Inputs
-from dendsom_avalanche.encoders.cache import pieces_of
+from dendsom_avalanche.encoders.cache import FeatureCache, pieces_of
 from tests.command import wait_until
 
 PLUGIN = """
@@ -164,23 +165,38 @@ def test_bad_input_gets_one_line(dendsom, arguments, message):
     assert message in line
 
 
-def test_a_killed_commands_pieces_serve_two_others_at_once(dendsom_process):
+def test_a_killed_commands_finished_pieces_are_kept(dendsom, dendsom_process):
     command = "run --plugin enc.py --dataset t.csv --features letters --scenario regular"
     command += " --method k-means"  # Its workers do not import Avalanche.
-    (pause := dendsom_process.folder / "pause").touch()
-    first = dendsom_process.start(command)
-    wait_until((dendsom_process.folder / "paused").exists)
-    os.kill(first.pid, signal.SIGKILL)
-    first.communicate()
-    finished = sum(len(np.load(p)) for p in dendsom_process.folder.glob(".cache/features/*/*.npy"))
-    before = encoded(dendsom_process)
+    (pause := dendsom.folder / "pause").touch()
+    process = dendsom_process.start(command)
+    wait_until((dendsom.folder / "paused").exists)
+    process.kill()
+    process.communicate()
+    finished = sum(len(np.load(path)) for path in dendsom.folder.glob(".cache/features/*/*.npy"))
+    before = encoded(dendsom)
     pause.unlink()
-    others = [dendsom_process.start(f"{command} --out {out}") for out in "ab"]
-    for other in others:
-        assert "failed" not in other.communicate()[1]
-        assert other.returncode == 0
+    dendsom(command)
     assert 0 < finished < 1500
-    assert encoded(dendsom_process) - before == 1500 - finished
+    assert encoded(dendsom) - before == 1500 - finished
+
+
+def test_two_that_share_the_cache_compute_each_piece_once():
+    def compute(piece):
+        computed.extend(piece.items)
+        time.sleep(0.05)
+        return np.array(piece.items, np.float32)[:, None]
+
+    def fill_all(_):
+        cache = FeatureCache("key")
+        for piece in pieces:
+            cache.fill(piece, partial(compute, piece))
+        return cache.read(pieces).ravel().tolist()
+
+    pieces, computed = pieces_of(Inputs.of_texts(list(map(str, range(1500))))), []
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(fill_all, range(2))) == [list(range(1500))] * 2
+    assert len(computed) == 1500
 
 
 def test_a_crash_of_the_encoder_gets_one_line(dendsom, real_workers):

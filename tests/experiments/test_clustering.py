@@ -75,12 +75,12 @@ def results(data_dir=None, **suite):
 def test_every_clusterer_runs_in_its_regimes_and_repeats():
     pytest.importorskip("kmedoids")
     found = results(protocol="clustering")
-    assert len(found) == 7 + 7 + 4
+    assert len(found) == 8 + 8 + 4
     assert found == results(protocol="clustering")
     for run, scores in found:
         assert scores["purity"] > (0.2 if run.entry.method == "dbscan" else 0.5)
         assert ("topographic_error" in scores) == (
-            run.entry.method in ("dynamic-som", "dynamic-gng")
+            run.entry.method in ("dynamic-som", "dynamic-gng", "batch-som")
         )
 
 

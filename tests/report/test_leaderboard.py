@@ -94,8 +94,8 @@ def test_only_like_memories_and_networks_are_ranked_together():
     records = [replay(60, memory=200), replay(90, memory=2000), record("som", 70)]
     records.append(record("plugin", 50, costs={"stored_samples": 198}))
     assert places(records) == {
-        ", memory 200": [["1", "som"], ["2", "replay (memory=200)"], ["3", "plugin"]],
-        ", memory 2000": [["1", "replay (memory=2000)"], ["2", "som"]],
+        ", memory 200": [["1", "som"], ["2", "replay"], ["3", "plugin"]],
+        ", memory 2000": [["1", "replay"], ["2", "som"]],
     }
     networks = [replay(60, memory=9, network="mlp"), replay(90, memory=9, network="conv")]
     assert list(places(networks)) == [", network conv", ", network mlp"]

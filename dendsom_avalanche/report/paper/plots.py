@@ -71,7 +71,7 @@ def draw_sweep(
                 _draw_line(ax, [x for x, _ in points], by_seed, spread, styles[label])
         ax.set(xlabel=escape_mathtext(parameter.replace("_", " ").capitalize()))
         ax.set_xscale("log" if log_x else "linear")
-        gaps = np.diff(np.log(positions) if log_x else positions)
+        gaps = np.diff(np.log(positions) if log_x else np.array(positions, float))
         if not is_numeric or gaps.min(initial=np.inf) > gaps.sum() / 12:  # If the labels have room.
             ax.minorticks_off()
             ax.set_xticks(positions, [escape_mathtext(format_value(value)) for value in values])

@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, PositiveInt
 
-from dendsom_avalanche import BatchSOM
-from dendsom_avalanche.methods.base import Pair
+from dendsom_avalanche.learners import BatchSOM
 from dendsom_avalanche.registry import Clusterer, Context, Parameters, Problem, hookimpl
 
 
 class BatchSOMParameters(Parameters):
-    map_shape: Pair = (5, 5)
+    map_shape: PositiveInt | tuple[PositiveInt, PositiveInt] = (5, 5)
     epochs: PositiveInt = 10
     winner: Literal["kohonen", "heskes", "soft"] = "kohonen"
     radius: NonNegativeFloat | None = None
