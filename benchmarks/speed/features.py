@@ -86,7 +86,7 @@ def _texts(texts: list[str], precision: str, device: str) -> None:
 
 def _compute(model: str, inputs: Inputs, precision: str, device: str) -> None:
     choice = EncoderChoice(model, locate(model), inputs.modality, precision, device, ())
-    for piece in pieces_of(inputs):
+    for piece in pieces_of(inputs.distinct(inputs.digests)):
         compute_piece(choice, piece)
 
 

@@ -57,8 +57,14 @@ class Inputs(NamedTuple):
         return Inputs(self.modality, [self.items[i] for i in indices], self.digests[indices])
 
     def distinct(self, wanted: np.ndarray) -> Inputs:
-        """One sample for each of the `wanted` digests, in their own order."""
-        return self.take(np.unique(self.indices_of(wanted)))
+        """One sample for each of the `wanted` digests, in their own order.
+
+        Texts are sorted by length, so that a batch of them needs little padding.
+        """
+        indices = np.unique(self.indices_of(wanted))
+        if self.modality == "text":
+            indices = indices[np.argsort([len(self.items[i]) for i in indices], kind="stable")]
+        return self.take(indices)
 
     def indices_of(self, digests: np.ndarray) -> np.ndarray:
         """For each digest, the index of the first sample that has it."""

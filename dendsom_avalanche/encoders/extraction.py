@@ -21,16 +21,13 @@ def extract(
     """Return float32 features, of shape (n, features)."""
     if precision == "bfloat16" and device == "cpu" and not cpu_has_bfloat16():
         raise InputError("this processor lacks bfloat16, so it would be slower than float32")
-    order = np.arange(len(inputs.items))
-    if inputs.modality == "text":  # Texts of similar length need little padding.
-        order = np.argsort(list(map(len, inputs.items)), kind="stable")
-    inputs, size, batches = inputs.take(order), _BATCH_SIZES[device][inputs.modality], []
+    size, batches = _BATCH_SIZES[device][inputs.modality], []
     with (
         torch.no_grad(),
         torch.autocast(device, torch.bfloat16, enabled=precision == "bfloat16"),
         torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
     ):
-        for start in range(0, len(order), size):
+        for start in range(0, len(inputs.items), size):
             samples = inputs.decoded(slice(start, start + size))
             features = torch.as_tensor(encode(samples)).float().numpy(force=True)
             if features.ndim != 2 or len(features) != len(samples) or not features.size:
@@ -38,4 +35,4 @@ def extract(
             if disk.first_non_finite(features) is not None:
                 raise InputError("it gave NaN or infinity")
             batches.append(features.copy())  # A view would keep all tokens, or be overwritten.
-    return np.concatenate(batches)[np.argsort(order)]
+    return np.concatenate(batches)

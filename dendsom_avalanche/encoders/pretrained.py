@@ -29,10 +29,10 @@ _MODULES = "huggingface_hub", "sentence_transformers", "timm", "transformers"
 
 
 class _DownloadBar(tqdm):
-    """It appears after two seconds, so that a model that is already there shows none."""
+    """It appears on a terminal after two seconds, so a model that is there shows none."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"leave": False})
+        super().__init__(*arguments, **options | {"leave": False, "disable": None})
 
     def display(self, *arguments: Any, **options: Any) -> bool:
         return self.format_dict["elapsed"] > 2 and super().display(*arguments, **options)
