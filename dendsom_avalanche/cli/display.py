@@ -49,8 +49,7 @@ def _cells_that_fit(table: tables.Table) -> list[list[str]]:
         widths["Method"] = min(widths["Method"], _FOLDED_WIDTH)
         if sum(widths.values()) <= results.width:
             return rows
-    rows = cells(table, ESSENTIALS, notes=False)
-    others = sum(max(map(len, c)) + 2 for c in zip(*rows, strict=True) if c[0] != "Method")
+    others = sum(widths.values()) - widths["Method"]  # Of the last choice, the essentials.
     if results.width - others >= _NARROWEST:
         return rows
     return cells(table, [name for name in ESSENTIALS if name not in _COSTS], notes=False)

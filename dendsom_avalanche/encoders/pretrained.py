@@ -49,6 +49,7 @@ def locate(name: str) -> Path:
     if folder.exists() or name.count("/") > 1 or name.startswith((".", "/", "~")):
         raise InputError(f"the model {name} is not a folder")
     try:
+        # One connection: a very long HF_HUB_ETAG_TIMEOUT overflows on each further one.
         return Path(snapshot_download(name, max_workers=1, tqdm_class=_DownloadBar, **_PATTERNS))
     except Exception as error:
         cause = shorten(one_line(error), 160)

@@ -37,4 +37,4 @@ class RunOptions(NamedTuple):
     """Without one, there are no checkpoints."""
     keep_predictions: Callable[[Evaluation], None] | None = None
     keep_model: Callable[[Any], None] | None = None
-    """Called with one of our learners, or with a dict of arrays."""
+    """Called with one of our learners, or with a dict of tensors."""

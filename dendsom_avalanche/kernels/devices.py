@@ -84,6 +84,11 @@ def namespace(array: Array) -> ModuleType:
     return cupy() if is_on_gpu(array) else np
 
 
+def device_namespace(device: str) -> ModuleType:
+    """Return the module that computes on the device: NumPy or CuPy."""
+    return cupy() if resolve_device(device) == "cuda" else np
+
+
 def as_cupy(array: Any) -> Array:
     """Return any library's GPU array as a CuPy array, without a copy.
 

@@ -1,6 +1,7 @@
 """One epoch of a batch SOM: assign the samples to units, and move the units to weighted means."""
 
 from collections.abc import Iterable
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -47,13 +48,13 @@ class Errors(NamedTuple):
     offsets: Array
 
     @classmethod
-    def of(cls, weights: np.ndarray, around: Neighbourhood | None, like: Array) -> Errors:
+    def of(cls, weights: np.ndarray, around: Neighbourhood | None, xp: ModuleType) -> Errors:
         """Half the squared distance to a unit, or its mean over that unit's neighbourhood."""
         slopes, offsets = -weights, (weights * weights).sum(axis=1) / 2
         if around:
             slopes, offsets = around.gather(slopes), around.gather(offsets)
         parts = (np.ascontiguousarray(each, np.float32) for each in (slopes.T, offsets))
-        return cls(*map(namespace(like).asarray, parts))
+        return cls(*map(xp.asarray, parts))
 
     def at(self, rows: Matrix) -> Array:
         """Without |x|^2 / 2, which is the same for all units."""

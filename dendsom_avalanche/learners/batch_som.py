@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from dendsom_avalanche.errors import InputError, unknown
 from dendsom_avalanche.kernels import Fields, Layout, resolve_device
-from dendsom_avalanche.kernels.devices import cupy, is_on_gpu, namespace, to_host
+from dendsom_avalanche.kernels.devices import device_namespace, to_host
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.batch_epoch import Errors, Neighbourhood, assign, moved
 from dendsom_avalanche.learners.batch_start import Start
@@ -115,7 +115,7 @@ class BatchSOM(GridMixin, PrototypeLearner):
         self
         """
         samples = check_samples(X, accept_sparse=True, device=self.device)
-        layout = self.check_settings(samples.shape[1:])
+        layout, xp = self.check_settings(samples.shape[1:]), device_namespace(self.device)
         with threadpool_limits(1):  # BLAS's threads would change the rounding.
             start = Start(samples, layout, parameters.seed(self.random_state))
             weights = start.plane if self.init is None else check_init(self.init, start.plane.shape)
@@ -124,9 +124,7 @@ class BatchSOM(GridMixin, PrototypeLearner):
             betas = np.geomspace(first, last, self.epochs).tolist()
             for radius, beta in zip(self._radii(layout), betas, strict=True):
                 around = Neighbourhood(layout.map_shape, radius, self.winner != "kohonen")
-                errors = Errors.of(
-                    weights, around if self.winner != "kohonen" else None, self._like()
-                )
+                errors = Errors.of(weights, around if self.winner != "kohonen" else None, xp)
                 step = partial(assign, errors=errors, beta=beta if self.winner == "soft" else None)
                 weights = moved(weights, self._map(step, samples, layout, start.origin), around)
                 weights = normalize(weights) if layout.cosine else weights
@@ -149,7 +147,7 @@ class BatchSOM(GridMixin, PrototypeLearner):
         ndarray of shape (n_samples,)
         """
         samples = self._checked(X, self.device)
-        errors = Errors.of(self.weights_ - self._origin, None, self._like())
+        errors = Errors.of(self.weights_ - self._origin, None, device_namespace(self.device))
         with threadpool_limits(1):
             winners = self._map(
                 lambda rows: to_host(errors.at(rows).argmin(axis=1)),
@@ -158,21 +156,6 @@ class BatchSOM(GridMixin, PrototypeLearner):
                 self._origin,
             )
             return np.concatenate(list(winners))
-
-    def reconstruct(self, X: MatrixLike) -> np.ndarray:
-        """Replace each sample by its nearest unit.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, ...)
-            The samples.
-
-        Returns
-        -------
-        ndarray of the shape of X
-        """
-        winners = self.predict(X)
-        return self.weights_[winners].reshape(np.shape(X))
 
     def check_settings(self, sample_shape: tuple[int, ...]) -> Layout:
         """Check the parameters against a sample shape, without allocating the model.
@@ -220,16 +203,12 @@ class BatchSOM(GridMixin, PrototypeLearner):
         # A geometric fall cannot reach 0, so that one is linear.
         return (np.geomspace if last else np.linspace)(first, last, epochs).tolist()
 
-    def _like(self) -> Any:
-        """An array on the device."""
-        return (cupy() if resolve_device(self.device) == "cuda" else np).zeros(1, np.float32)
-
     def _map[T](
         self, function: Callable[[Matrix], T], samples: Matrix, layout: Layout, origin: np.ndarray
     ) -> Iterator[T]:
         """Apply a function to each chunk of float32 rows, and yield the results in order."""
-        xp = namespace(like := self._like())
-        is_dense = not sparse.issparse(samples) or is_on_gpu(like) or origin.any()
+        xp = device_namespace(self.device)
+        is_dense = not sparse.issparse(samples) or xp is not np or origin.any()
         # With fewer rows than units, adding up the chunks' sums would take most of the time.
         size = max(_CHUNK_VALUES // max(layout.fields.inputs * is_dense, layout.units) + 1, 1024)
 
@@ -245,7 +224,7 @@ class BatchSOM(GridMixin, PrototypeLearner):
             return function(rows)
 
         starts, threads = range(0, samples.shape[0], size), parameters.thread_count(self.n_jobs)
-        if is_on_gpu(like) or threads == 1 or len(starts) == 1:
+        if xp is not np or threads == 1 or len(starts) == 1:
             yield from map(apply, starts)
             return
         with ThreadPoolExecutor(threads) as pool:

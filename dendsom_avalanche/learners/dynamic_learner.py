@@ -96,20 +96,6 @@ class DynamicLearner(Quantizer):
         """
         return Matches(*map(np.concatenate, zip(*(m for _, m in self._matches(X)), strict=True)))
 
-    def reconstruct(self, X: MatrixLike) -> np.ndarray:
-        """Replace each sample by its nearest prototype.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, ...)
-            The samples.
-
-        Returns
-        -------
-        ndarray of the shape of X
-        """
-        return self.weights_[self.predict(X)].reshape(np.shape(X))
-
     def trace(self, X: MatrixLike) -> Steps:
         """Train as `partial_fit` does, and return what happened at each step.
 
@@ -178,10 +164,7 @@ class DynamicLearner(Quantizer):
         return layout
 
     def _matches(self, X: MatrixLike) -> Iterator[tuple[slice, Matches]]:
-        check_is_fitted(self)
-        samples = check_samples(X, accept_sparse=True, device=self.device)
-        self._check_features(X, samples, reset=False)
-        self._check_scale(samples, training=False)
+        samples = self._checked(X, self.device)
         self._network = kernels.on_device(self._network, self.device)
         threads = parameters.thread_count(self.n_jobs)
         return (

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from dendsom_avalanche.errors import InputError
-from dendsom_avalanche.kernels.devices import Array, cupy, resolve_device
+from dendsom_avalanche.kernels.devices import Array, device_namespace, resolve_device
 from dendsom_avalanche.learners import parameters
 from dendsom_avalanche.learners.classifier import (
     StreamClassifier,
@@ -78,7 +78,7 @@ class DiscriminantClassifier(StreamClassifier):
         self, samples: Array, order: np.ndarray | None = None
     ) -> Iterator[tuple[slice, Array]]:
         """Yield each chunk's position and its samples, as flat float32 rows on the device."""
-        xp = cupy() if resolve_device(self.device) == "cuda" else np
+        xp = device_namespace(self.device)
         for start in range(0, samples.shape[0], _CHUNK_SAMPLES):
             rows = slice(start, start + _CHUNK_SAMPLES)
             chunk = as_float(xp.asarray(take(samples, rows, order)), np.float32)

@@ -66,6 +66,21 @@ class PrototypeLearner(TransformerMixin, Estimator):
             return np.array([f"{name}{unit}" for unit in units], object)
         return np.array([f"{name}_field{f}_unit{u}" for f in range(fields) for u in units], object)
 
+    def reconstruct(self, X: MatrixLike) -> np.ndarray:
+        """Replace each sample by its nearest unit.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, ...)
+            The samples.
+
+        Returns
+        -------
+        ndarray of the shape of X
+        """
+        winners = self.predict(X)
+        return self.weights_[winners].reshape(np.shape(X))
+
     def quantization_error(self, X: MatrixLike) -> float:
         """Return the mean distance from a sample, or a receptive field, to its nearest unit.
 

@@ -252,10 +252,9 @@ def load_suite(
     """
     suite = _read(_find(path)) if path else Suite()
     values = dict(suite) | _given(flags)
-    if isinstance(values["training"], Mapping):
-        values["training"] = {**suite.training, **values["training"]}
-    if isinstance(values["sweep"], Mapping):
-        values["sweep"] = {**suite.sweep, **values["sweep"]}
+    for name in ("training", "sweep"):
+        if isinstance(values[name], Mapping):
+            values[name] = {**getattr(suite, name), **values[name]}
     for name in _ADDITIVE_KEYS:
         values[name] = list(dict.fromkeys(getattr(suite, name) + _as_list(values[name])))
     # The file's protocol options do not apply if a flag chooses another protocol.

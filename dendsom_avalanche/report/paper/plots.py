@@ -15,7 +15,7 @@ from dendsom_avalanche.metrics.continual import accuracy_so_far
 from dendsom_avalanche.report.drawing import PALETTE, escape_mathtext
 from dendsom_avalanche.report.paper.measures import Measure, describe_spread, summarize
 from dendsom_avalanche.report.paper.selection import Column, Grid, Item, heading
-from dendsom_avalanche.report.paper.table import describe_setting, display_labels
+from dendsom_avalanche.report.paper.table import describe_setting, display_labels, is_on_validation
 from dendsom_avalanche.report.rows import TUNED_DEFAULTS, format_value
 
 _MARKERS, _DASHES = "os^Dv", ("-", "--", "-.")  # 7, 5 and 3 styles give 105 combinations.
@@ -158,7 +158,7 @@ def _draw_level(ax: Axes, values: list[float], spread: str, style: dict[str, Any
 def _set_title(ax: Axes, items: list[Item], column: Column) -> None:
     is_alone = len(ax.figure.axes) == 1
     title = describe_setting(items, []) if is_alone else ", ".join(heading(*p) for p in column)
-    if not is_alone and all(item.setting.scored_on == "validation" for item in items):
+    if not is_alone and is_on_validation(items):
         title += ", validation data"
     ax.set_title(escape_mathtext(textwrap.fill(title, 56 if is_alone else 38)), size=9)
 

@@ -120,11 +120,11 @@ def describe_setting(items: list[Item], omitted: Sequence[str]) -> str:
             text = f"{values[0]} tasks" if name == "tasks" else heading(name, values[0])
             parts.append(text.removeprefix("budget "))
     return ", ".join(
-        parts + ["validation data"] * ("scored_on" not in omitted and _on_validation(items))
+        parts + ["validation data"] * ("scored_on" not in omitted and is_on_validation(items))
     )
 
 
-def _on_validation(items: list[Item]) -> bool:
+def is_on_validation(items: list[Item]) -> bool:
     return all(item.setting.scored_on == "validation" for item in items)
 
 
@@ -160,7 +160,7 @@ def _subject(items: list[Item], quantities: Sequence[Quantity], names: list[str]
 
 def _notes(items: list[Item], cells: list[Cell], spread: str) -> list[str]:
     notes = [describe_spread({item.row.seeds for item in items if item.row.means}, spread) + "."]
-    if _on_validation(items):
+    if is_on_validation(items):
         notes.append("On validation data.")
     if any(cell.is_best for cell in cells):
         notes.append("The best mean of each column is in bold.")
